@@ -1,0 +1,34 @@
+-- One row: a setting of this store.
+create table meta (key varchar not null, value varchar not null);
+
+-- One row: the newest known version of a turn. There is no primary key, which would slow ingests tenfold.
+create table turns (
+    seq bigint not null,  -- rises in the order that rows were read
+    id varchar,
+    session_id varchar,
+    user_id varchar,
+    started_at timestamptz,
+    updated_at timestamptz,
+    duration_ms double,
+    status varchar,
+    route varchar,
+    model varchar,
+    prompt_version varchar,
+    question varchar,
+    answer varchar,
+    input_tokens bigint,
+    output_tokens bigint,
+    cost_usd double,
+    attributes json,
+    events struct(name varchar, kind varchar, detail varchar, "at" timestamptz, attributes json)[],
+    masked struct(question varchar[], answer varchar[]),
+    part varchar,
+    line bigint,
+    problem varchar  -- set only inside an ingest, on rows bound for rejects
+);
+
+-- One row: a file, or an hour of a database table, as it was when last read.
+create table parts (name varchar not null, source varchar not null, fingerprint varchar, mapping varchar not null);
+
+-- One row: a row of a part that could not be used.
+create table rejects (part varchar not null, line bigint, id varchar, cause varchar not null);

@@ -1,0 +1,41 @@
+-- Moves an ingest's unusable rows to rejects, keeps one version of each turn, and records the parts as read.
+create or replace temp table new_parts as
+select part[1] as name, part[2] as source, part[3] as fingerprint, {{mapping}} as mapping
+from unnest(from_json({{parts}}, '[["varchar"]]')) as listed(part);
+
+create or replace temp table new_rejects as
+select part, line, id, problem as cause from turns where seq >= {{first_seq}} and problem is not null;
+
+-- A database row that was put right has moved to another part, so it is known by its id.
+delete from rejects
+where part in (select name from new_parts) or (line is null and id in (select id from turns where seq >= {{first_seq}}));
+insert into rejects select * from new_rejects;
+delete from turns where seq >= {{first_seq}} and problem is not null;
+
+-- One row: a version of a turn that has several, with its place; 1 wins.
+create or replace temp table versions as
+with repeated as (
+    select id
+    from turns
+    where id in (select id from turns where seq >= {{first_seq}})
+    group by id
+    having count(*) > 1
+)
+select
+    seq,
+    id,
+    updated_at,
+    status,
+    row_number() over (
+        partition by id
+        -- What was read under other source settings has times that cannot be compared.
+        order by seq < {{first_seq}} and part in (select name from parts where mapping != {{mapping}}),
+            updated_at desc, status = 'running', seq desc
+    ) as place
+from turns
+where id in (select id from repeated);
+
+delete from turns where seq in (select seq from versions where place > 1);
+
+delete from parts where name in (select name from new_parts);
+insert into parts select * from new_parts;

@@ -1,0 +1,3 @@
+from rag_quality.cli.main import main
+
+main()

@@ -1,0 +1,41 @@
+"""How often each signal matches, and which events no rule reads."""
+
+from msgspec import Struct
+
+from rag_quality.analysis.results import Contract, Result
+from rag_quality.analysis.scope import History
+from rag_quality.analysis.summary import broken_contracts
+from rag_quality.rules.model import evidence_column
+from rag_quality.sqltext import identifier, query
+
+
+KNOWN = evidence_column("known_events")  # lists the names that identify the pack, without reading them
+
+
+class SignalUsage(Struct, frozen=True):
+    name: str
+    matches: int  # turns for which it is neither false, zero nor null
+    is_users: bool
+    sql: str
+
+
+class RuleUsage(Result, frozen=True):
+    pack: str
+    turns: int
+    signals: list[SignalUsage]
+    contracts: list[Contract]
+    unread_events: dict[str, int]  # with how many turns have each
+
+
+def rule_usage(history: History) -> RuleUsage:
+    scope, rules = history.period, history.rules
+    counts = ", ".join(f"count(*) filter ({identifier(name)}::varchar not in ('false', '0'))" for name in rules.signals)
+    matches = scope.store.rows(f"select {counts} from ({scope.facts})")[0]
+    signals = [
+        SignalUsage(name, count, rules.rules[name].is_users, " ".join(rules.rules[name].sql.split()))
+        for name, count in zip(rules.signals, matches, strict=True)
+    ]
+    read = {text for rule in rules.rules.values() if "events" in rule.names and rule.column != KNOWN for text in rule.strings}
+    events = scope.store.rows(query("event_names", facts=scope.facts))
+    unread = {name or "(no name)": turns for name, kinds, turns in events if not read.intersection((name, *kinds))}
+    return RuleUsage(rules.pack, scope.overview.turns, signals, broken_contracts(scope), unread)

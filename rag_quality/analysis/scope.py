@@ -1,0 +1,90 @@
+"""A set of turns to analyse, and what is known about it before any metric is computed."""
+
+from datetime import datetime
+from functools import cached_property
+
+from msgspec import Struct
+
+from rag_quality.config.selection import Selection
+from rag_quality.config.units import Zone
+from rag_quality.errors import UsageError, nearest_hint
+from rag_quality.messages import Note
+from rag_quality.rules.facts import facts_as_of
+from rag_quality.rules.model import Metric, RuleSet, evidence_column
+from rag_quality.sqltext import identifier, literal, query
+from rag_quality.store.connection import Store
+
+EVIDENCE = ("known_events", "events", "answer", "route")
+ROUTE = "coalesce(route, 'unknown')"
+
+
+class Overview(Struct, frozen=True):
+    finished: int
+    running: int
+    conversations: int
+    oldest: datetime | None
+    newest: datetime | None
+    evidence: frozenset[str]
+
+    @property
+    def turns(self) -> int:
+        return self.finished + self.running
+
+
+class Scope:
+    def __init__(self, store: Store, rules: RuleSet, facts: str) -> None:
+        self.store, self.rules, self.facts = store, rules, facts
+
+    def where(self, condition: str) -> "Scope":
+        return Scope(self.store, self.rules, f"select * from ({self.facts}) where {condition}")
+
+    def between(self, since: datetime | None, until: datetime | None) -> "Scope":
+        bounds = [f"started_at {sign} {literal(bound)}" for sign, bound in ((">=", since), ("<", until)) if bound]
+        return self.where(" and ".join(bounds)) if bounds else self
+
+    def on_route(self, route: str | None) -> "Scope":
+        return self if route is None else self.where(f"{ROUTE} = {literal(route)}")
+
+    @cached_property
+    def overview(self) -> Overview:
+        evidence = ", ".join(f"bool_or({identifier(evidence_column(name))})" for name in EVIDENCE)
+        row = self.store.rows(query("overview", facts=self.facts, evidence=evidence))[0]
+        found = frozenset(name for name, present in zip(EVIDENCE, row[5:], strict=True) if present)
+        return Overview(row[0], row[1], row[2], row[3], row[4], found | {"anything"})
+
+    def missing(self, metric: Metric) -> Note | None:
+        """Why these turns cannot show the metric, if they cannot."""
+        found = self.overview.evidence
+        if metric.lacks_signal:
+            return Note("missing.signal", pack=self.rules.pack, signal=metric.lacks_signal)
+        if not self.overview.turns:
+            return None
+        if "keeps_contracts" in self.rules.rules[f"value.{metric.id}"].names and not self.rules.contracts:
+            return Note("missing.contract", pack=self.rules.pack)
+        if "answer" in metric.evidence - found:
+            return Note("missing.answer")
+        if metric.evidence and not metric.evidence & found:
+            return Note(f"missing.{max(metric.evidence)}", pack=self.rules.pack)
+        return None
+
+
+class History:
+    """Everything that a store knew at the selection's `as_of`."""
+
+    def __init__(self, store: Store, rules: RuleSet, zone: Zone, selection: Selection) -> None:
+        self.store, self.rules, self.zone, self.selection = store, rules, zone, selection
+        known = f"where started_at < {literal(selection.as_of)}" if selection.as_of else ""
+        self.newest: datetime | None = store.value(f"select max(started_at) from facts {known}")
+        self.everything = Scope(store, rules, facts_as_of(store, rules, self.newest, selection.as_of))
+        self.traffic = self.everything.on_route(selection.route)
+        self.period = self.traffic.between(selection.since, selection.until)
+        if selection.route is not None and not self.period.overview.turns:
+            self.check_route(selection.route)
+
+    def check_route(self, route: str) -> None:
+        routes = [name for (name,) in self.store.rows(f"select distinct {ROUTE} from facts")]
+        if route not in routes:
+            raise UsageError(f"no turn took the route '{route}'{nearest_hint(route, routes)}")
+
+    def local(self, moment: datetime | None) -> datetime | None:
+        return moment and moment.astimezone(self.zone)

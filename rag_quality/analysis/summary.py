@@ -1,0 +1,91 @@
+"""The report for a period."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+from rag_quality.analysis.estimates import estimate_all, estimate_groups, shown_metrics
+from rag_quality.analysis.results import Contract, Definition, Estimates, Period, Report, Turns
+from rag_quality.analysis.scope import ROUTE, History, Scope
+from rag_quality.analysis.trend import trend
+from rag_quality.errors import UsageError, nearest_hint
+from rag_quality.ingest.results import first_rejects
+from rag_quality.messages import Note
+from rag_quality.rules.model import Metric, contract_column
+from rag_quality.sqltext import identifier
+
+MOST_GROUPS = 1000
+FIELD_DIMENSIONS = ("route", "model", "prompt_version", "status")
+CLOCK_SKEW = timedelta(hours=1)
+
+
+def summarise(history: History, by: str | None = None) -> Report:
+    scope, store, selection = history.period, history.store, history.selection
+    overview, shown = scope.overview, shown_metrics(scope)
+    rejected = store.value("select count(*) from rejects")
+    has_routes = "route" in overview.evidence
+    routes = estimate_groups(scope, [metric for metric in shown if metric.id != "route"], ROUTE) if has_routes else {}
+    after_newest = overview.newest and overview.newest + timedelta(microseconds=1)
+    return Report(
+        period=Period(
+            history.local(selection.since or overview.oldest),
+            history.local(selection.until or after_newest),
+            history.zone.key,
+        ),
+        turns=Turns(overview.finished, overview.running, rejected, overview.conversations),
+        metrics=estimate_all(scope),
+        comparisons=[],
+        notes=_notes(history),
+        routes=routes,
+        by=by,
+        groups=_groups(scope, shown, by) if by else {},
+        contracts=broken_contracts(scope),
+        trend=trend(history),
+        route=selection.route,
+        pack=scope.rules.pack,
+        sources=[name for (name,) in store.rows("select distinct source from parts order by source")],
+        newest_turn=history.local(history.newest),
+        as_of=selection.now.astimezone(history.zone),
+        rejects=first_rejects(store, "rejects"),
+        definitions={name: _definition(metric) for name, metric in scope.rules.metrics.items()},
+    )
+
+
+def broken_contracts(scope: Scope) -> list[Contract]:
+    names = scope.rules.contracts
+    if not names:
+        return []
+    columns = [identifier(contract_column(name)) for name in names]
+    counts = ", ".join(f"[count(nullif({column}, true)), count({column})]" for column in columns)
+    found = scope.store.rows(f"select {counts} from ({scope.facts}) where answered and status != 'running'")[0]
+    contracts = [Contract(name, broken, of) for name, (broken, of) in zip(names, found, strict=True) if of]
+    return sorted(contracts, key=lambda contract: -contract.broken)
+
+
+def _groups(scope: Scope, metrics: list[Metric], by: str) -> dict[str, Estimates]:
+    dimensions = (*FIELD_DIMENSIONS, *scope.rules.signals)
+    if by not in dimensions:
+        raise UsageError(f"cannot group by '{by}': it is no signal or field{nearest_hint(by, dimensions)}")
+    group = f"coalesce({identifier(by)}::varchar, 'unknown')"
+    if (count := scope.store.value(f"select count(distinct {group}) from ({scope.facts})")) > MOST_GROUPS:
+        raise UsageError(f"'{by}' has {count:,} values, and the limit is {MOST_GROUPS:,}; choose a shorter period")
+    return estimate_groups(scope, metrics, group)
+
+
+def _notes(history: History) -> list[Note]:
+    scope, notes = history.period, []
+    if not scope.overview.turns:
+        return [Note("note.empty_period")]
+    by_reason = defaultdict(list)
+    for metric in scope.rules.metrics.values():
+        if reason := scope.missing(metric):
+            by_reason[reason].append(metric.id)
+    notes += [Note("note.missing", metrics=", ".join(names), reason=reason) for reason, names in by_reason.items()]
+    if history.newest and history.newest > history.selection.now + CLOCK_SKEW:
+        notes.append(Note("note.future", newest=f"{history.local(history.newest):%Y-%m-%d %H:%M}"))
+    return notes
+
+
+def _definition(metric: Metric) -> Definition:
+    config = metric.definition
+    measures = config.count or config.share or config.mean or config.value or ""
+    return Definition(metric.kind, config.better, config.unit, config.label, metric.is_users, measures, config.of)

@@ -1,0 +1,89 @@
+"""Reduces facts to sums by group and cluster: all that the statistics ever see."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from rag_quality.analysis.scope import Scope
+from rag_quality.rules.model import Metric
+from rag_quality.sqltext import identifier, literal, literals, query
+from rag_quality.stats.samples import QUANTILE_GRID, Curve, Sample, Sums
+
+# Past this many conversations they are hashed into buckets. A bucket keeps each conversation whole.
+MOST_CLUSTERS, BUCKETS = 1000, 256
+ONE_GROUP = "''"
+Samples = dict[str, Sample]
+
+
+def tally(scope: Scope, metrics: Sequence[Metric], group: str = ONE_GROUP) -> dict[str, Samples]:
+    """For each value of the SQL text `group`, each metric's sample. A share gives one for each of its values."""
+    overview = scope.overview
+    bucketed = overview.conversations > MOST_CLUSTERS
+    length = overview.turns / overview.conversations if bucketed else 0
+    curves = {metric.id: _curves(scope, metric, group) for metric in metrics if metric.kind == "quantile"}
+    sums = {metric.id: _sums(metric) for metric in metrics}
+    sql = query(
+        "cells",
+        facts=scope.facts,
+        group=group,
+        cluster=f"conversation % {BUCKETS}" if bucketed else "conversation",
+        sums=", ".join(["count(*)", *(sql for parts in sums.values() for sql in parts.values())]),
+        thresholds="".join(_threshold_join(metric, curves[metric.id]) for metric in metrics if metric.id in curves),
+    )
+    cells = defaultdict(list)
+    for row in scope.store.rows(sql):
+        cells[row[0]].append(row)
+    groups: dict[str, Samples] = {}
+    for key, rows in sorted(cells.items()):
+        _, clusters, _, *rest = zip(*rows, strict=True)
+        remaining, groups[key] = iter(rest), {}
+        for metric in metrics:
+            columns = {name: next(remaining) for name in sums[metric.id]}
+            groups[key] |= _samples(metric, clusters, columns, length, curves.get(metric.id, {}).get(key))
+    return groups
+
+
+def _sums(metric: Metric) -> dict[str, str]:
+    column = identifier(metric.column or "")
+    sums = {"sizes": f"count({column})"}
+    if metric.kind == "share":
+        return sums | {"shares": f"histogram({column})"}
+    if metric.kind == "mean":
+        return sums | {"totals": f"coalesce(fsum({column}), 0)", "squares": f"coalesce(fsum({column} * {column}), 0)"}
+    holds = column if metric.kind == "rate" else f"{column} <= {identifier(f'threshold.{metric.id}')}"
+    sums["totals"] = f"count(nullif({holds}, false))"
+    if metric.total_column:
+        sums["repeats"] = f"coalesce(sum({identifier(metric.total_column)}), 0)::bigint"
+    return sums
+
+
+def _samples(
+    metric: Metric, clusters: Sequence[object], columns: dict[str, Sequence[Any]], length: float, curve: Curve | None
+) -> Samples:
+    if metric.kind == "share":
+        shares = [found or {} for found in columns["shares"]]
+        return {
+            f"{metric.id}.{value}": Sample(Sums(clusters, [found.get(value, 0) for found in shares], columns["sizes"]), length)
+            for value in sorted(set().union(*shares))
+        }
+    repeats = sum(columns["repeats"]) if "repeats" in columns else None
+    sums = Sums(clusters, columns["totals"], columns["sizes"])
+    return {metric.id: Sample(sums, length, sum(columns.get("squares", ())), repeats, curve)}
+
+
+def _curves(scope: Scope, metric: Metric, group: str) -> dict[str, Curve]:
+    probabilities = sorted({*QUANTILE_GRID, metric.quantile})
+    column = identifier(metric.column or "")
+    sql = query("curves", facts=scope.facts, group=group, column=column, probabilities=f"[{literals(map(repr, probabilities))}]")
+    return {
+        key: Curve(probabilities, [low + place % 1 * (high - low) for place, low, high in zip(*lists, strict=True)])
+        for key, *lists in scope.store.rows(sql)
+    }
+
+
+def _threshold_join(metric: Metric, curves: dict[str, Curve]) -> str:
+    thresholds = [{"key": key, "value": curve.at(metric.quantile)} for key, curve in curves.items()]
+    listed = f"""unnest(from_json({literal(json.dumps(thresholds))}, '[{{"key": "varchar", "value": "double"}}]'))"""
+    name = identifier(f"threshold.{metric.id}")
+    return f" left join (select row.key as group_key, row.value as {name} from {listed} as listed(row)) using (group_key)"

@@ -1,0 +1,106 @@
+"""The turns behind a number, and one turn's timeline."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from rag_quality.analysis.results import Result
+from rag_quality.analysis.scope import History
+from rag_quality.errors import UsageError, nearest_hint
+from rag_quality.rules.model import RuleSet, contract_column
+from rag_quality.sqltext import identifier, literal, query
+
+
+class TurnLine(Struct, frozen=True):
+    id: str
+    started_at: datetime
+    route: str | None
+    status: str
+    value: bool | float | str | None
+    question: str | None
+
+
+class TurnList(Result, frozen=True):
+    metric: str
+    counted: bool  # False if these are the turns of the denominator that the metric does not count
+    matches: int
+    turns: list[TurnLine]
+
+
+class Event(Struct, frozen=True):
+    name: str | None
+    kind: str | None
+    detail: str | None
+    at: datetime | None
+    attributes: Any
+
+
+class Timeline(Result, frozen=True):
+    turn: dict[str, Any]
+    events: list[Event]
+    signals: dict[str, Any]
+    contracts: dict[str, bool]  # those that apply, and whether each is kept
+
+
+def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> TurnList:
+    """The newest first; for a mean or quantile, the largest first."""
+    scope = history.period
+    value, condition, order = _listing(history.rules, name, invert)
+    if (metric := history.rules.metrics.get(name.partition(".")[0])) and (missing := scope.missing(metric)):
+        raise UsageError(f"{name} has no value: {missing}")
+    found = scope.where(condition)
+    sql = query("turn_list", facts=found.facts, value=value, order=order, limit=limit or "all")
+    return TurnList(name, not invert, found.overview.turns, [TurnLine(*row) for row in history.store.rows(sql)])
+
+
+def _listing(rules: RuleSet, name: str, invert: bool) -> tuple[str, str, str]:
+    """SQL for the value to show, for which turns, and for their order."""
+    family, _, member = name.partition(".")
+    metric, negation = rules.metrics.get(family), "not " * invert
+    if family == "contract" and member in rules.contracts:
+        column = identifier(contract_column(member))
+        return column, f"answered and {negation}{column}", "started_at desc"
+    if metric is None and name in rules.signals:
+        holds = f"coalesce({identifier(name)}::varchar not in ('false', '0'), false)"
+        return identifier(name), negation + holds, "started_at desc"
+    if metric is None or bool(member) != (metric.kind == "share"):
+        hint = f"; name a value, as in {family}.<value>" if metric and not member else ""
+        choices = (*rules.metrics, *rules.signals, *map(contract_column, rules.contracts))
+        raise UsageError(f"no metric, signal or contract is named '{name}'{hint or nearest_hint(name, choices)}")
+    column = identifier(metric.column or "")
+    if metric.kind in ("mean", "quantile"):
+        return column, f"{column} is not null", "shown" if invert else "shown desc"
+    return column, negation + (f"{column} = {literal(member)}" if member else column), "started_at desc"
+
+
+def timeline(history: History, turn_id: str) -> Timeline:
+    """The start of an id is enough, if only one turn has it."""
+    store, rules, wanted = history.store, history.rules, literal(turn_id)
+    found = store.rows(f"select seq, id from turns where starts_with(id, {wanted}) order by id != {wanted} limit 2")
+    if not found:
+        raise UsageError(f"no turn has the id '{turn_id}'")
+    if found[1:] and found[0][1] != turn_id:
+        raise UsageError(f"several turns have an id that starts with '{turn_id}'; give more of it")
+    chosen = f"seq = {found[0][0]}"
+    turn = store.value(f"select turn from (select * exclude (seq, problem) from turns where {chosen}) as turn")
+    known = store.rows(f"select facts from ({history.everything.where(chosen).facts}) as facts")
+    if not known:
+        raise UsageError(f"the turn '{turn_id}' started after --as-of")
+    facts = known[0][0]
+    events = [Event(**event | {"attributes": _decoded(event["attributes"])}) for event in turn.pop("events")]
+    kept = {name: facts[contract_column(name)] for name in rules.contracts if facts["answered"]}
+    return Timeline(
+        turn | {"attributes": _decoded(turn["attributes"])},
+        events,
+        {name: facts[name] for name in rules.signals},
+        {name: is_kept for name, is_kept in kept.items() if is_kept is not None},
+    )
+
+
+def _decoded(document: str | None) -> Any:
+    try:
+        return document and json.loads(document)
+    except RecursionError:
+        return document

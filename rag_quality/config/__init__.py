@@ -1,0 +1,1 @@
+"""Settings: the config file, and the times and amounts that people type."""

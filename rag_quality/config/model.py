@@ -1,0 +1,91 @@
+"""The shape of `rag-quality.toml`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from rag_quality.config.units import Duration, Zone
+
+Direction = Literal["higher", "lower"]
+Texts = str | list[str]
+
+
+def as_list(texts: Texts) -> list[str]:
+    return [texts] if isinstance(texts, str) else texts
+
+
+class SourceConfig(Struct, frozen=True):
+    url: str | None = None
+    url_env: str | None = None
+    path: Texts = []
+    table: str = "rag_traces"
+    timezone: Zone | None = None
+    columns: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.url, self.url_env, self.path))) > 1:
+            raise ValueError("give only one of url, url_env and path")
+
+
+class MetricConfig(Struct, frozen=True):
+    count: str | None = None
+    share: str | None = None
+    mean: str | None = None
+    quantile: Annotated[float, Meta(gt=0, lt=1)] | None = None
+    value: str | None = None
+    of: str = "true"
+    total: str | None = None
+    better: Direction | None = None
+    include_running: bool = False
+    unit: str = ""
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        if sum(kind is not None for kind in (self.count, self.share, self.mean, self.quantile)) != 1:
+            raise ValueError("give exactly one of count, share, mean and quantile")
+        if (self.quantile is None) != (self.value is None):
+            raise ValueError("quantile and value go together")
+        if self.total is not None and self.count is None:
+            raise ValueError("total goes with count")
+
+
+class ContractConfig(Struct, frozen=True):
+    applies: str = "true"
+    starts_with: Texts = []
+    contains: Texts = []
+    matches: Texts = []
+    never_matches: Texts = []
+    json_schema: str | dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        demands = (self.starts_with, self.contains, self.matches, self.never_matches)
+        if not any(demands) and self.json_schema is None and self.applies != "false":
+            raise ValueError("give at least one of starts_with, contains, matches, never_matches and json_schema")
+
+
+class RulesConfig(Struct, frozen=True):
+    """What a pack and a user's config have in common."""
+
+    signals: dict[str, str] = {}
+    metrics: dict[str, MetricConfig] = {}
+    contracts: dict[str, ContractConfig] = {}
+
+
+class Config(RulesConfig, frozen=True):
+    pack: Literal["welfare-ai", "standard"] | None = None
+    timezone: Zone = field(default_factory=lambda: Zone("UTC"))
+    store: str = ".rag-quality/traces.duckdb"
+    lock_timeout: Duration = Duration(seconds=60)
+    memory_limit: Annotated[str, Meta(pattern=r"^\d+(\.\d+)? ?[MG]B$")] = "500MB"
+    source: SourceConfig = SourceConfig()
+
+
+class Settings(Struct, frozen=True):
+    """A config, and the file that its paths are relative to (which need not exist)."""
+
+    config: Config
+    file: Path
+
+    def resolve(self, path: str) -> Path:
+        return self.file.parent / Path(path).expanduser()

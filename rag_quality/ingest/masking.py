@@ -1,0 +1,130 @@
+"""Replaces personal values with keyed stand-ins of the same shape. Needs no database."""
+
+import hashlib
+import re
+import string
+import tomllib
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple, TypedDict
+
+JSON_ESCAPE = r"\\+(?:u[0-9a-fA-F]{4}|[bfnrt])"
+# Part of a longer code, a decimal, or an amount of money.
+RUNS_ON = r"(?![0-9A-Za-z])(?![.-][0-9])(?!원)"
+DECOMPOSED = r"[\x{300}-\x{36F}\x{1160}-\x{11FF}\x{3099}\x{309A}]"
+ALPHANUMERIC = string.ascii_letters + string.digits
+NUMBERS = ("card", "resident_number", "phone")
+
+
+class Masked(TypedDict):
+    text: str
+    kinds: list[str]
+
+
+class Pattern(NamedTuple):
+    kind: str
+    regex: str
+    check: str = ""
+    hint: str = ""  # a text without this holds no match
+    anywhere: bool = False
+
+
+@cache
+def patterns() -> list[Pattern]:
+    table = tomllib.loads((files("rag_quality.ingest") / "masking.toml").read_text(encoding="utf-8"))
+    return [Pattern(**entry) for entry in table["pattern"]]
+
+
+def suspect_pattern() -> str:
+    """For RE2: matches every text that `Masker.mask` would change, and few others."""
+    numbers = "|".join(pattern.regex for pattern in patterns() if pattern.kind in NUMBERS)
+    others = "|".join(pattern.hint or pattern.regex for pattern in patterns() if pattern.kind not in NUMBERS)
+    # Most long runs of digits are the decimals of a score, so after "0." only a number with separators counts.
+    clear = rf"(?:^|[^0-9A-Za-z.]|(?:^|[^0-9])\.|{JSON_ESCAPE})"
+    return rf"{clear}(?:{numbers})(?:$|[^0-9A-Za-z])|[0-9]\.[0-9]+[ .-][0-9]{{3}}|{others}|{DECOMPOSED}"
+
+
+class Masker:
+    def __init__(self, key: str) -> None:
+        self._key = key.encode()
+        self._patterns = [
+            (pattern, re.compile(f"(?:{pattern.regex})" + (RUNS_ON if pattern.kind in NUMBERS else "")))
+            for pattern in patterns()
+        ]
+
+    def mask(self, text: str) -> Masked:
+        """Escapes are left as they are, so text that is JSON stays valid."""
+        kinds: set[str] = set()
+        pieces = re.split(f"({JSON_ESCAPE})", text)
+        pieces[::2] = [self._mask_piece(unicodedata.normalize("NFC", piece), kinds) for piece in pieces[::2]]
+        return {"text": "".join(pieces), "kinds": sorted(kinds)}
+
+    def _mask_piece(self, text: str, kinds: set[str]) -> str:
+        has_number = bool(re.search("[0-9][ .-]?[0-9]", text))
+        for pattern, regex in self._patterns:
+            if pattern.hint not in text or (pattern.kind in NUMBERS and not has_number):
+                continue
+            kept, done, position = [], 0, 0
+            while match := regex.search(text, position):
+                position = match.start() + 1
+                start, end = match.span("secret" if regex.groups else 0)
+                if _stands_clear(pattern, match) and (not pattern.check or CHECKS[pattern.check](text[start:end])):
+                    kept += [text[done:start], self._stand_in(pattern.kind, text[start:end])]
+                    kinds.add(pattern.kind)
+                    done = position = end
+            text = "".join(kept) + text[done:]
+        return text
+
+    def _stand_in(self, kind: str, value: str) -> str:
+        identity = _digits(value) if kind in NUMBERS else value.lower() if kind == "email" else value
+        noise = hashlib.shake_256(self._key + identity.encode()).digest(len(value) + 6)
+        if kind == "email":
+            return f"{noise[:6].hex()}@masked.invalid"
+        if kind == "key":
+            letters = "masked" + "".join(string.ascii_lowercase[byte % 26] for byte in noise)
+            return letters[: max(len(value), 14)]
+        # No real number starts so, and a bare JSON number does not gain a leading zero.
+        digits = iter(("00" if kind == "phone" else "99") + "".join(str(byte % 10) for byte in noise))
+        return "".join(next(digits) if character in string.digits else character for character in value)
+
+
+def _stands_clear(pattern: Pattern, match: re.Match[str]) -> bool:
+    before = match.string[max(match.start() - 2, 0) : match.start()]
+    if pattern.anywhere or not before:
+        return True
+    if pattern.kind == "key":  # a label may end a longer name, as in clientSecret
+        return before[-1] not in ALPHANUMERIC or match[0][0].isupper()
+    is_decimals = match[0].isdigit() and bool(re.fullmatch(r"[0-9]\.", before))
+    return before[-1] not in ALPHANUMERIC and not is_decimals
+
+
+def _digits(value: str) -> str:
+    return re.sub("[^0-9]", "", value)
+
+
+def _is_card(value: str) -> bool:
+    digits = [int(digit) for digit in reversed(_digits(value))]
+    passes_luhn = (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+    is_years = bool(re.fullmatch(r"((19|20)\d\d[ -]?)+", value))
+    return not is_years and (passes_luhn or not value.isdigit())  # a mistyped card is still someone's
+
+
+def _is_resident_number(value: str) -> bool:
+    if not value.isdigit():
+        return True
+    digits = [int(digit) for digit in value]
+    weighted = sum(digit * (2 + place % 8) for place, digit in enumerate(digits[:12]))
+    # Thirteen digits that start with 16 to 19 are more often a time in milliseconds.
+    is_plausible = not "16" <= value[:2] <= "19" or (digits[6] in (3, 4) and (11 - weighted % 11) % 10 == digits[12])
+    return 1 <= digits[6] <= 8 and is_plausible and not value.endswith("00000")
+
+
+CHECKS: dict[str, Callable[[str], bool]] = {
+    "is_card": _is_card,
+    "is_resident_number": _is_resident_number,
+    "is_international_phone": lambda value: len(_digits(value)) >= 10 and not _digits(value).endswith("000000"),
+    # Words joined by dashes, and bare numbers, are not keys.
+    "is_random": lambda value: bool(re.search("[A-Za-z]", value) and re.search("[0-9]|[A-Za-z]{16}", value)),
+}

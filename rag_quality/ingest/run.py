@@ -1,0 +1,104 @@
+"""An ingest from start to finish. It is all or nothing."""
+
+import json
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from rag_quality.config.model import Settings
+from rag_quality.errors import SourceError
+from rag_quality.ingest.results import Ingested, Listener, first_rejects
+from rag_quality.rules.facts import RuleFailure, refresh_facts
+from rag_quality.sources.base import Source
+from rag_quality.sources.fields import check_overrides
+from rag_quality.sqltext import literal, query
+from rag_quality.store.connection import Store
+
+
+class Survey(Struct, frozen=True):
+    """A source, and the fingerprints of its parts as they are now."""
+
+    source: Source
+    parts: dict[str, str | None]
+
+
+def survey(sources: Sequence[Source], settings: Settings) -> list[Survey]:
+    check_overrides(settings.config.source.columns)
+    surveys = [Survey(source, source.parts()) for source in sources]
+    for found in surveys:
+        if not found.parts:
+            raise SourceError(f"no usable turn in {found.source.name}: it has no rows")
+    return surveys
+
+
+def changed(store: Store, surveys: list[Survey], settings: Settings) -> list[Survey]:
+    """The parts that differ from when they were last read, or were read under other settings."""
+    sql = f"select name, fingerprint from parts where mapping = {literal(_mapping(settings))} and fingerprint is not null"
+    stored = set(store.rows(sql)) if surveys else set()
+    fresh = (Survey(found.source, dict(part for part in found.parts.items() if part not in stored)) for found in surveys)
+    return [found for found in fresh if found.parts]
+
+
+def ingest(store: Store, surveys: list[Survey], settings: Settings, listener: Listener) -> Ingested:
+    """Read what has changed, and bring the facts up to date with the turns and the rules."""
+    try:
+        return _ingest(store, surveys, settings, listener, one_by_one=False)
+    except RuleFailure:
+        return _ingest(store, surveys, settings, listener, one_by_one=True)
+
+
+def _ingest(store: Store, surveys: list[Survey], settings: Settings, listener: Listener, one_by_one: bool) -> Ingested:
+    unread = changed(store, surveys, settings)
+    unchanged = sum(len(found.parts) for found in surveys) - sum(len(found.parts) for found in unread)
+    first_seq, outcome = int(store.setting("next_seq") or 1), Ingested(parts_unchanged=unchanged)
+    expressions = _prepare(store, settings) if unread else {}
+    with store.transaction():
+        if unread:
+            _insert(store, unread, settings, expressions, listener, first_seq)
+            outcome = _settle(store, unread, settings, first_seq, unchanged)
+        refresh_facts(store, settings, first_seq, one_by_one=one_by_one)
+    return outcome
+
+
+def _prepare(store: Store, settings: Settings) -> dict[str, list[str]]:
+    from rag_quality.ingest.expressions import define_expressions
+    from rag_quality.ingest.normalising import define_functions
+
+    store.use_zone(settings.config.source.timezone or "UTC")
+    define_functions(store)
+    return define_expressions(store, settings.config.source.columns)
+
+
+def _insert(
+    store: Store,
+    unread: list[Survey],
+    settings: Settings,
+    expressions: dict[str, list[str]],
+    listener: Listener,
+    first_seq: int,
+) -> None:
+    from rag_quality.ingest.streaming import Feeder
+
+    feeder = Feeder(store, first_seq, listener.progress)
+    for found in unread:
+        for rows in found.source.read(list(found.parts)):
+            feeder.insert(rows, settings.config.source, expressions)
+    store.remember("next_seq", str(feeder.next_seq))
+
+
+def _settle(store: Store, unread: list[Survey], settings: Settings, first_seq: int, unchanged: int) -> Ingested:
+    parts = [[name, found.source.name, fingerprint] for found in unread for name, fingerprint in found.parts.items()]
+    mapping = literal(_mapping(settings))
+    store.rows(query("settle_turns", first_seq=first_seq, parts=literal(json.dumps(parts)), mapping=mapping))
+    added, updated, repeated, rejected = store.rows(query("ingest_counts", first_seq=first_seq))[0]
+    rejects = first_rejects(store, "new_rejects")
+    if not added + updated + repeated and not (unchanged and store.value("select count(*) from turns")):
+        names = ", ".join(found.source.name for found in unread)
+        causes = f"all {rejected:,} were rejected" + "".join(f"\n  {reject}" for reject in rejects)
+        raise SourceError(f"no usable row in {names}: {causes if rejected else 'it has no rows'}")
+    return Ingested(added, updated, repeated, rejected, len(parts), unchanged, rejects)
+
+
+def _mapping(settings: Settings) -> str:
+    source = settings.config.source
+    return json.dumps([source.timezone and source.timezone.key, source.columns], sort_keys=True)

@@ -1,0 +1,112 @@
+"""Lays the user's rules over the pack's, and writes each as a rule that fills a column."""
+
+import re
+from collections.abc import Iterator
+
+from rag_quality.config.model import MetricConfig, Settings
+from rag_quality.errors import ConfigError
+from rag_quality.rules.contracts import contract_sql
+from rag_quality.rules.model import (
+    CONTEXT,
+    NARROW_FIELDS,
+    WIDE_FIELDS,
+    Expected,
+    Kind,
+    Metric,
+    Rule,
+    RuleSet,
+    contract_column,
+    evidence_column,
+)
+from rag_quality.rules.ordering import link
+from rag_quality.rules.packs import load_pack
+from rag_quality.sqltext import identifier, literals
+from rag_quality.store.connection import Store
+
+RESERVED = {*NARROW_FIELDS, *WIDE_FIELDS, *CONTEXT, "seq", "conversation", "resumed_at", "day", "week"}
+
+
+def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
+    config, pack, common = settings.config, load_pack(pack_name), load_pack("common")
+    _check_names(settings)
+    contracts = pack.contracts | config.contracts
+    columns = [identifier(contract_column(name)) for name in contracts] or ["null::boolean"]
+    signals = {
+        "under_contract": f"coalesce({', '.join(columns)}) is not null",
+        "keeps_contracts": " and ".join(f"{column} is not false" for column in columns),
+        **common.signals,
+        **pack.signals,
+        **config.signals,
+    }
+    evidence = {
+        "known_events": f"list_has_any(names(events), [{literals(pack.events)}])",
+        "events": "len(events) > 0",
+        "answer": "answer is not null",
+        "route": "route is not null",
+    }
+    definitions = common.metrics | pack.metrics | config.metrics
+    drafts = [Rule(name, sql, f"signals.{name}", name in config.signals) for name, sql in signals.items()]
+    drafts += [Rule(evidence_column(name), sql, name) for name, sql in evidence.items()]
+    for name, contract in contracts.items():
+        sql, place = contract_sql(name, contract, settings), f"contracts.{name}"
+        drafts.append(Rule(f"applies.{name}", contract.applies, f"{place}.applies", True, "condition"))
+        drafts.append(Rule(contract_column(name), sql, place, name in config.contracts, null_is_false=False))
+    for name, definition in definitions.items():
+        drafts += _metric_rules(name, definition, name in config.metrics)
+    rules, lacking = link(store, drafts)
+    metrics = {
+        name: _metric(name, definition, name in config.metrics, rules, lacking)
+        for name, definition in definitions.items()
+    }
+    return RuleSet(pack_name, rules, [name for name in signals if name in rules], list(contracts), metrics)
+
+
+def _check_names(settings: Settings) -> None:
+    config = settings.config
+    for table, names in (("signals", config.signals), ("metrics", config.metrics), ("contracts", config.contracts)):
+        for name in names:
+            if name != name.lower() or not re.fullmatch(r"[^\W\d][\w-]*", name):
+                raise ConfigError(f"{table}.{name}: a name is lower-case letters, digits and underscores")
+            if table == "signals" and name in RESERVED:
+                raise ConfigError(f"signals.{name}: that name is a field of the turn; fill it with [source.columns]")
+
+
+def _measure(definition: MetricConfig) -> tuple[Kind, str, str, Expected]:
+    """A metric's kind, and the key, SQL and type of what it measures."""
+    if definition.count is not None:
+        return "rate", "count", definition.count, "condition"
+    if definition.share is not None:
+        return "share", "share", definition.share, "anything"
+    if definition.mean is not None:
+        return "mean", "mean", definition.mean, "number"
+    return "quantile", "value", definition.value or "", "number"
+
+
+def _metric_rules(name: str, definition: MetricConfig, is_users: bool) -> Iterator[Rule]:
+    kind, key, sql, expects = _measure(definition)
+    place, column = f"metrics.{name}", f"metric.{name}"
+    yield Rule(f"value.{name}", sql, f"{place}.{key}", is_users, expects)
+    yield Rule(f"of.{name}", definition.of, f"{place}.of", is_users, "condition")
+    value = identifier(f"value.{name}")
+    counted = identifier(f"of.{name}") + ("" if definition.include_running else " and status != 'running'")
+    if expects == "number":
+        counted, value = f"{counted} and isfinite({value}::double)", f"{value}::double"
+    if kind == "share":
+        value = f"coalesce({value}::varchar, 'none')"
+    yield Rule(column, f"case when {counted} then {value} end", place, null_is_false=False)
+    if definition.total is not None:
+        yield Rule(f"repeats.{name}", definition.total, f"{place}.total", is_users, "number")
+        total = f"case when {identifier(column)} then {identifier(f'repeats.{name}')}::bigint end"
+        yield Rule(f"total.{name}", total, f"{place}.total")
+
+
+def _metric(
+    name: str, definition: MetricConfig, is_users: bool, rules: dict[str, Rule], lacking: dict[str, str]
+) -> Metric:
+    kind, column = _measure(definition)[0], f"metric.{name}"
+    if column in lacking:
+        return Metric(name, kind, definition, is_users, lacks_signal=lacking[column])
+    evidence, repeats = rules[f"value.{name}"].evidence, rules.get(f"repeats.{name}")
+    # If the user redefined what is counted but not its total, the two no longer speak of one event.
+    has_total = repeats is not None and (is_users or repeats.evidence == evidence)
+    return Metric(name, kind, definition, is_users, column, f"total.{name}" if has_total else None, evidence)

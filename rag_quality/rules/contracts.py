@@ -1,0 +1,70 @@
+"""Translates answer contracts to SQL."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+
+from rag_quality.config.model import ContractConfig, Settings, as_list
+from rag_quality.errors import ConfigError, first_line
+from rag_quality.sqltext import identifier, literal
+
+# What \s means in JavaScript and Python. DuckDB's own misses the no-break and the ideographic space.
+SPACE = r"\s\x0B\p{Z}\x{FEFF}"
+
+
+def contract_sql(name: str, contract: ContractConfig, settings: Settings) -> str:
+    """True if the answer keeps the contract, false if it breaks it, null if the contract does not apply."""
+    demands = [f"contains(answer, {literal(text)})" for text in as_list(contract.contains)]
+    demands += [_matches(_widen_spaces(pattern)) for pattern in as_list(contract.matches)]
+    demands += [f"not {_matches(_widen_spaces(pattern))}" for pattern in as_list(contract.never_matches)]
+    if contract.starts_with:
+        openings = "|".join(re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", text) for text in as_list(contract.starts_with))
+        demands.append(_matches(f"^[{SPACE}]*(?:{openings})"))
+    if contract.json_schema is not None:
+        demands.append(f"fits_schema(answer, {literal(_schema_text(name, contract.json_schema, settings))})")
+    applies = identifier(f"applies.{name}")
+    return f"case when {applies} and answer != '' then {' and '.join(demands) or 'true'} end"
+
+
+def fits_schema(answer: str, schema: str) -> bool:
+    try:
+        return _validator(schema)(json.loads(answer, parse_constant=_refuse))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
+
+
+@cache
+def _validator(schema: str) -> Callable[[object], bool]:
+    import jsonschema_rs
+
+    return jsonschema_rs.validator_for(json.loads(schema), offline=True).is_valid
+
+
+def _schema_text(name: str, schema: object, settings: Settings) -> str:
+    """The schema is a table, JSON text, or the path of a JSON file."""
+    try:
+        if isinstance(schema, str):
+            schema = json.loads(schema if schema.lstrip().startswith("{") else settings.resolve(schema).read_bytes())
+        text = json.dumps(schema, sort_keys=True)
+        _validator(text)
+    except (OSError, ValueError, TypeError) as error:
+        raise ConfigError(f"contracts.{name}.json_schema: {first_line(error)}") from None
+    return text
+
+
+def _matches(pattern: str) -> str:
+    return f"regexp_matches(answer, {literal(pattern)})"
+
+
+def _widen_spaces(pattern: str) -> str:
+    def widen(token: re.Match[str]) -> str:
+        if token[0].startswith("["):
+            return re.sub(r"\\.", lambda escape: SPACE if escape[0] == r"\s" else escape[0], token[0])
+        return {r"\s": f"[{SPACE}]", r"\S": f"[^{SPACE}]"}.get(token[0], token[0])
+
+    return re.sub(r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*\]", widen, pattern)

@@ -1,0 +1,160 @@
+"""The facts table: a narrow row for each turn, so that a report touches neither text nor events."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from itertools import groupby
+
+import duckdb
+
+from rag_quality.config.model import Settings
+from rag_quality.errors import ConfigError, first_line
+from rag_quality.rules.assembly import assemble
+from rag_quality.rules.contracts import fits_schema
+from rag_quality.rules.model import NARROW_FIELDS, WIDE_FIELDS, Rule, RuleSet
+from rag_quality.rules.packs import PACK_NAMES, load_pack
+from rag_quality.rules.parsing import enclosed
+from rag_quality.sqltext import identifier, literal, literals, query
+from rag_quality.store.connection import Store
+
+SETTLES_AFTER = timedelta(hours=1)
+NUMBER = re.compile(r"\w*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
+RULE_ERRORS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError)
+TURN_FIELDS = f"select seq, {', '.join(NARROW_FIELDS + WIDE_FIELDS)} from turns"
+ANY_CONTEXT = f"select *, true as settled, true as resumed_next from ({TURN_FIELDS})"
+
+
+class RuleFailure(ConfigError):
+    """DuckDB says what went wrong but not in which rule. Running them one by one finds out."""
+
+
+def load_rules(store: Store, settings: Settings) -> RuleSet:
+    seen = set(json.loads(store.setting("known_events") or "[]"))
+    detected = max(PACK_NAMES, key=lambda name: len(seen.intersection(load_pack(name).events)))
+    return assemble(store, settings.config.pack or detected, settings)
+
+
+def facts_are_current(store: Store, rules: RuleSet, settings: Settings) -> bool:
+    return store.setting("rules") == _fingerprint(rules, settings)
+
+
+def refresh_facts(store: Store, settings: Settings, first_seq: int, *, one_by_one: bool) -> RuleSet:
+    """Fill in the turns from `first_seq` on, or all of them if the rules have changed. Call in a transaction."""
+    store.use_zone(settings.config.timezone)
+    define_macros(store)
+    _note_known_events(store, first_seq)
+    rules = load_rules(store, settings)
+    if any("fits_schema(" in rule.sql for rule in rules.rules.values()):
+        store.define("fits_schema", fits_schema, ["VARCHAR", "VARCHAR"], "BOOLEAN")
+    if one_by_one:
+        _try_each(store, rules)
+    if facts_are_current(store, rules, settings):
+        store.rows("delete from facts where seq not in (select seq from turns)")
+        target = "insert into facts by name"
+    else:
+        store.remember("conditions", json.dumps(_check_types(store, rules)))
+        store.remember("rules", _fingerprint(rules, settings))
+        first_seq, target = 0, "create or replace table facts as"
+    early = [rule for rule in rules.rules.values() if not rule.is_late]
+    source, conditions = f"{TURN_FIELDS} where seq >= {first_seq}", _conditions(store)
+    columns = ", ".join(map(identifier, (*NARROW_FIELDS, *_stored_columns(rules))))
+    with _as_rule_failure():
+        store.rows(query("fill_facts", target=target, columns=columns, turns=_layered(early, source, conditions)))
+    store.rows(query("link_resumes", first_seq=first_seq))
+    return rules
+
+
+def define_macros(store: Store) -> None:
+    store.rows(query("rule_macros"))
+
+
+def facts_as_of(store: Store, rules: RuleSet, newest: datetime | None, as_of: datetime | None) -> str:
+    """SQL for the facts as they were known then, with those that depend on other turns."""
+    known = query(
+        "known_facts",
+        settled_before=literal(newest and newest - SETTLES_AFTER),
+        as_of=literal(as_of) if as_of else "'infinity'",
+    )
+    return _layered([rule for rule in rules.rules.values() if rule.is_late], known, _conditions(store))
+
+
+def _stored_columns(rules: RuleSet) -> list[str]:
+    """The parts of a metric are kept only if a late rule needs them."""
+    needed_late = {name for rule in rules.rules.values() if rule.is_late for name in rule.names}
+    return [
+        column
+        for column, rule in rules.rules.items()
+        if not rule.is_late and (column in needed_late or not column.startswith(("value.", "of.", "repeats.", "applies.")))
+    ]
+
+
+def _fingerprint(rules: RuleSet, settings: Settings) -> str:
+    prints = {column: rule.fingerprint for column, rule in rules.rules.items()}
+    return json.dumps({"timezone": settings.config.timezone.key, "rules": prints}, sort_keys=True)
+
+
+def _conditions(store: Store) -> set[str]:
+    return set(json.loads(store.setting("conditions") or "[]"))
+
+
+def _note_known_events(store: Store, first_seq: int) -> None:
+    known = literals(event for name in PACK_NAMES for event in load_pack(name).events)
+    found = {name for (name,) in store.rows(query("known_events", first_seq=first_seq, known=known))}
+    store.remember("known_events", json.dumps(sorted(found.union(json.loads(store.setting("known_events") or "[]")))))
+
+
+def _layers(rules: Iterable[Rule]) -> list[list[Rule]]:
+    in_order = sorted(rules, key=lambda rule: rule.depth)
+    return [list(layer) for _, layer in groupby(in_order, key=lambda rule: rule.depth)]
+
+
+def _layered(rules: Iterable[Rule], source: str, conditions: set[str]) -> str:
+    """A select for each depth, so that a rule is worked out once however many others use it."""
+    for layer in _layers(rules):
+        columns = (
+            (f"coalesce({enclosed(rule.sql)}, false)" if rule.column in conditions else enclosed(rule.sql))
+            + f" as {identifier(rule.column)}"
+            for rule in layer
+        )
+        source = f"select *, {', '.join(columns)} from ({source})"
+    return source
+
+
+def _check_types(store: Store, rules: RuleSet) -> list[str]:
+    """Bind every rule, and return those that are conditions: for them, unknown counts as false."""
+    with _as_rule_failure():
+        described = store.rows(f"describe {_layered(rules.rules.values(), ANY_CONTEXT, set())}")
+    types = {column: kind for column, kind, *_ in described}
+    for column, rule in rules.rules.items():
+        _check_type(rule, types[column])
+    return [column for column, rule in rules.rules.items() if types[column] == "BOOLEAN" and rule.null_is_false]
+
+
+def _check_type(rule: Rule, kind: str) -> None:
+    if rule.expects == "condition" and kind != "BOOLEAN":
+        raise ConfigError(f"{rule.place}: must be true or false, but is {kind}")
+    if rule.expects == "number" and not NUMBER.fullmatch(kind):
+        raise ConfigError(f"{rule.place}: must be a number, but is {kind}")
+
+
+def _try_each(store: Store, rules: RuleSet) -> None:
+    tried: list[Rule] = []
+    conditions: set[str] = set()
+    for rule in rules.rules.values():
+        tried.append(rule)
+        column = identifier(rule.column)
+        with _as_rule_failure(rule.place):
+            kind = store.value(f"select typeof(max({column})), max({column}) from ({_layered(tried, ANY_CONTEXT, conditions)})")
+        _check_type(rule, kind)
+        if kind == "BOOLEAN" and rule.null_is_false:
+            conditions.add(rule.column)
+
+
+@contextmanager
+def _as_rule_failure(place: str = "a rule") -> Iterator[None]:
+    try:
+        yield
+    except RULE_ERRORS as error:
+        raise RuleFailure(f"{place}: {first_line(error)}") from None

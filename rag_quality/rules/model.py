@@ -1,0 +1,80 @@
+"""Rules once they are checked and in order."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from rag_quality.config.model import Direction, MetricConfig
+
+# The fields of a turn that the facts table repeats, and those that only the turns table has.
+NARROW_FIELDS = (
+    "started_at",
+    "duration_ms",
+    "status",
+    "route",
+    "model",
+    "prompt_version",
+    "input_tokens",
+    "output_tokens",
+    "cost_usd",
+)
+WIDE_FIELDS = ("id", "session_id", "user_id", "updated_at", "question", "answer", "attributes", "events", "masked")
+# These depend on other turns, so a rule that uses one is worked out when a report is made.
+CONTEXT = ("settled", "resumed_next")
+
+Kind = Literal["rate", "share", "mean", "quantile"]
+Expected = Literal["condition", "number", "anything"]
+
+
+class Rule(Struct, frozen=True):
+    """An SQL expression that fills one column."""
+
+    column: str
+    sql: str
+    place: str  # its key in the config, for messages
+    is_users: bool = False
+    expects: Expected = "anything"
+    null_is_false: bool = True
+    names: frozenset[str] = frozenset()
+    strings: frozenset[str] = frozenset()
+    depth: int = 0  # above that of every rule that it uses
+    is_late: bool = False
+    evidence: frozenset[str] = frozenset()  # what a source must have for this to mean anything
+    fingerprint: str = ""
+
+
+class Metric(Struct, frozen=True):
+    """Its column is null for a turn outside the denominator."""
+
+    id: str
+    kind: Kind
+    definition: MetricConfig
+    is_users: bool
+    column: str | None = None  # None if the pack lacks a signal that it needs
+    total_column: str | None = None
+    evidence: frozenset[str] = frozenset()
+    lacks_signal: str | None = None
+
+    @property
+    def better(self) -> Direction | None:
+        return self.definition.better
+
+    @property
+    def quantile(self) -> float:
+        return self.definition.quantile or 0
+
+
+class RuleSet(Struct, frozen=True):
+    pack: str
+    rules: dict[str, Rule]  # each after those that it uses
+    signals: list[str]
+    contracts: list[str]
+    metrics: dict[str, Metric]
+
+
+def contract_column(name: str) -> str:
+    return f"contract.{name}"
+
+
+def evidence_column(name: str) -> str:
+    return f"evidence.{name}"

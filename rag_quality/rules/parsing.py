@@ -1,0 +1,62 @@
+"""Asks DuckDB's parser what a rule refers to."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from rag_quality.errors import ConfigError
+from rag_quality.sqltext import literals
+from rag_quality.store.connection import Store
+
+
+class References(Struct, frozen=True):
+    spellings: frozenset[str]
+    strings: frozenset[str]
+
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset(name.lower() for name in self.spellings)
+
+
+def enclosed(sql: str) -> str:
+    return f"({sql}\n)"  # the line break ends any trailing comment
+
+
+def parse_all(store: Store, expressions: list[tuple[str, str]]) -> list[References]:
+    """The names and strings in each expression, which comes after its place in the config."""
+    statements = literals(f"select {enclosed(sql)}" for _, sql in expressions)
+    options = "skip_null := true, skip_empty := true, skip_default := true"
+    trees = store.value(f"select list_transform([{statements}], lambda sql: json_serialize_sql(sql, {options}))")
+    return [_references(place, json.loads(tree)) for (place, _), tree in zip(expressions, trees, strict=True)]
+
+
+def _references(place: str, tree: dict[str, Any]) -> References:
+    if tree["error"]:
+        raise ConfigError(f"{place}: {tree['error_message']}")
+    select = tree["statements"][0]["node"]
+    if len(tree["statements"]) > 1 or len(select.get("select_list", ())) != 1 or select["from_table"]["type"] != "EMPTY":
+        raise ConfigError(f"{place}: a rule is one SQL expression")
+    names, strings = set(), set()
+    for node, local in _walk(select, frozenset()):
+        if node.get("class") in ("WINDOW", "STAR") or node.get("type") == "BASE_TABLE":
+            raise ConfigError(f"{place}: a rule sees one turn, so it takes no window, star or table")
+        # In events.has('x') the parser takes events for the function's schema.
+        path = node.get("column_names") or node.get("qualified_name", {}).get("path", [])[:-1]
+        if path and path[0].lower() not in local:
+            names.add(path[0])
+        if node.get("kind") == "STRING":
+            strings.add(node.get("text", ""))
+    return References(frozenset(names), frozenset(strings))
+
+
+def _walk(node: Any, local: frozenset[str]) -> Iterator[tuple[dict[str, Any], frozenset[str]]]:
+    """Each node, with the lambda parameters that are in scope there."""
+    if isinstance(node, dict):
+        if node.get("syntax_type") == "LAMBDA_KEYWORD":
+            local |= {name.lower() for part, _ in _walk(node["lhs"], local) for name in part.get("column_names", ())}
+        yield node, local
+    for child in node.values() if isinstance(node, dict) else node:
+        if isinstance(child, dict | list):
+            yield from _walk(child, local)

@@ -1,0 +1,46 @@
+"""What every source gives to an ingest."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    import pyarrow
+
+MAX_ROW_BYTES = 16 * 2**20
+MAX_NESTING = 1000
+BATCH_BYTES = 4 * 2**20
+TOO_LONG = f"longer than the limit of {MAX_ROW_BYTES >> 20} MB"
+
+# Every batch starts with these: the part that a row is from, its line there, and why it is unreadable.
+PART, LINE, PROBLEM = "#part", "#line", "#problem"
+
+
+class Rows(Struct, frozen=True):
+    """Rows of one shape. With `is_json`, each is a JSON object in the column `json`, and `columns` is a sample."""
+
+    origin: str
+    columns: list[str]
+    batches: Callable[[], Iterator["pyarrow.RecordBatch"]]
+    is_json: bool = False
+
+
+class Reach(Struct, frozen=True):
+    """The turns that a one-off needs. A source may give more."""
+
+    since: datetime | None
+    until: datetime | None
+    as_of: datetime | None
+
+
+class Source(Protocol):
+    name: str  # safe to print and store
+
+    def parts(self) -> dict[str, str | None]:
+        """For each piece that can be read alone, a fingerprint that changes when it does; None if there is none."""
+
+    def read(self, parts: list[str]) -> Iterator[Rows]: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,114 @@
+"""A table in a database. Each hour of `updated_at` is a part, with a checksum that the database computes.
+
+A high-water mark would miss a row that commits after a later-stamped one. That row changes its hour's checksum.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from rag_quality.config.model import SourceConfig
+from rag_quality.config.units import EARLIEST, LATEST
+from rag_quality.errors import SourceError
+from rag_quality.sources.base import Reach, Rows
+from rag_quality.sources.dialect import Address, Dialect
+from rag_quality.sources.fields import columns_for, is_read
+from rag_quality.sqltext import literals
+
+if TYPE_CHECKING:
+    import pyarrow
+
+WHOLE_TABLE = "*"
+ZONE_SLACK = timedelta(days=1)  # covers any zone that a time without an offset may be in
+
+
+class DatabaseSource:
+    def __init__(self, url: str, config: SourceConfig, reach: Reach | None) -> None:
+        self._address, self._config, self._reach = Address(url), config, reach
+        self.name = f"{self._address.safe} ({config.table})"
+        self._hours: list[str] = []
+
+    def parts(self) -> dict[str, str | None]:
+        with self._naming_failures():
+            updated_at, dialect = self._column("updated_at"), self._dialect
+            version = [column for field in ("id", "updated_at", "status") if (column := self._column(field))]
+            if self._reach or not updated_at or not (checksum := dialect.checksum(version)):
+                return {f"{self.name} {WHOLE_TABLE}": None}
+            sql = f"select {dialect.hour(updated_at)}, count(*), {checksum} from {dialect.table} group by 1"
+            shape = ",".join(self._columns)
+            hours = {hour: f"{rows}/{total}/{shape}" for hour, rows, total in dialect.fetch(sql)}
+        self._hours = list(hours)
+        return {f"{self.name} {hour}": fingerprint for hour, fingerprint in hours.items()}
+
+    def read(self, parts: list[str]) -> Iterator[Rows]:
+        hours = [part.removeprefix(f"{self.name} ") for part in parts]
+        if hours == [WHOLE_TABLE]:
+            hour, condition = f"'{WHOLE_TABLE}'", self._within_reach()
+        else:
+            hour = self._dialect.hour(self._column("updated_at") or "")
+            condition = f"{hour} in ({literals(hours)})" if len(hours) < len(self._hours) else "1 = 1"
+        yield Rows(self.name, self._columns, partial(self._batches, hour, condition))
+
+    def close(self) -> None:
+        if "_dialect" in self.__dict__:
+            self._dialect.close()
+
+    @cached_property
+    def _dialect(self) -> Dialect:
+        if self._address.backend == "postgresql":
+            from rag_quality.sources.postgres import Postgres
+
+            return Postgres(self._address, self._config)
+        from rag_quality.sources.other_databases import AnyDatabase, SQLite
+
+        return (SQLite if self._address.backend == "sqlite" else AnyDatabase)(self._address, self._config)
+
+    @cached_property
+    def _columns(self) -> list[str]:
+        return list(filter(is_read, self._dialect.columns))
+
+    def _column(self, field: str) -> str | None:
+        found = columns_for(field, self._columns, self._config.columns)
+        return found[0] if len(found) == 1 else None
+
+    def _batches(self, hour: str, condition: str) -> Iterator["pyarrow.RecordBatch"]:
+        import pyarrow
+        import pyarrow.compute
+
+        from rag_quality.sources.batches import labelled
+
+        values = ", ".join(map(self._dialect.value, self._columns))
+        with self._naming_failures():
+            for batch in self._dialect.stream(f"select {hour}, {values} from {self._dialect.table} where {condition}"):
+                parts = pyarrow.compute.binary_join_element_wise(self.name, batch.column(0), " ")
+                columns = dict(zip(self._columns, batch.columns[1:], strict=True))
+                yield labelled(parts, pyarrow.nulls(len(batch)), columns, {})
+
+    def _within_reach(self) -> str:
+        """The period's rows, and those that its figures depend on: the newest turn, and each conversation's next."""
+        dialect, reach, started_at = self._dialect, self._reach, self._column("started_at")
+        if not reach or not (reach.since or reach.until) or not started_at or not (time := dialect.time(started_at)):
+            return "1 = 1"
+        since = dialect.moment(reach.since - ZONE_SLACK if reach.since else EARLIEST)
+        until = dialect.moment(reach.until + ZONE_SLACK if reach.until else LATEST)
+        earliest, latest, table = dialect.moment(EARLIEST), dialect.moment(LATEST), dialect.table
+        known_until = dialect.moment(reach.as_of or LATEST)
+        inside = f"{time} >= {since} and {time} < {until}"
+        newest = f"select max({time}) from {table} where {time} >= {earliest} and {time} < {known_until}"
+        wanted = [inside, f"{time} = ({newest})", f"{time} is null or {time} < {earliest} or {time} >= {latest}"]
+        if reach.until and (session := self._column("session_id")):
+            session = dialect.quote(session)
+            wanted.append(f"{time} >= {until} and {session} in (select {session} from {table} where {inside})")
+        return " or ".join(f"({condition})" for condition in wanted)
+
+    @contextmanager
+    def _naming_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except SourceError:
+            raise
+        except Exception as error:  # every driver has error classes of its own
+            cause = self._address.scrub(" ".join(str(getattr(error, "orig", error)).split()))
+            raise SourceError(f"cannot read {self.name}: {cause}") from None

@@ -1,0 +1,44 @@
+"""Turns what the user named into sources."""
+
+import os
+import re
+from collections.abc import Sequence
+from glob import escape
+from pathlib import Path
+
+from rag_quality.config.model import Settings, SourceConfig, as_list
+from rag_quality.errors import ConfigError
+from rag_quality.sources.base import Reach, Source
+from rag_quality.sources.files import FileSource, is_sqlite_file
+
+
+def configured_locations(settings: Settings) -> list[str]:
+    source = settings.config.source
+    if source.url_env and not os.environ.get(source.url_env):
+        raise ConfigError(
+            f"the environment variable {source.url_env}, named by source.url_env, is not set; "
+            "set it, or pass --no-sync to read the store as it is"
+        )
+    url = os.environ[source.url_env] if source.url_env else source.url
+    if url and not _is_url(url):
+        raise ConfigError(f"{source.url_env or 'source.url'} does not hold a URL such as postgresql://user@host/db")
+    if url:
+        return [re.sub(r"^(sqlite[^:]*:///)(?!/)", lambda start: f"{start[1]}{settings.file.parent}/", url)]
+    folder = Path(escape(str(settings.file.parent)))  # whatever its name holds, it is no pattern
+    return [str(whole if (whole := settings.resolve(path)).exists() else folder / path) for path in as_list(source.path)]
+
+
+def open_sources(locations: Sequence[str], config: SourceConfig, reach: Reach | None = None) -> list[Source]:
+    """One source for each database, and one for all the files, so that many small ones are read together."""
+    named = [f"sqlite:///{location}" if is_sqlite_file(location) else location for location in locations]
+    paths = [location for location in named if not _is_url(location)]
+    sources: list[Source] = [FileSource(paths)] if paths else []
+    for url in filter(_is_url, named):
+        from rag_quality.sources.database import DatabaseSource
+
+        sources.append(DatabaseSource(url, config, reach))
+    return sources
+
+
+def _is_url(location: str) -> bool:
+    return bool(re.match(r"[A-Za-z][\w+:]*://", location))

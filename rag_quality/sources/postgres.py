@@ -1,0 +1,89 @@
+"""PostgreSQL through ADBC, which hands rows over as Arrow without making a Python object of each cell."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import adbc_driver_manager as adbc
+import adbc_driver_postgresql
+import pyarrow
+
+from rag_quality.config.model import SourceConfig
+from rag_quality.errors import SourceError
+from rag_quality.sources.base import BATCH_BYTES
+from rag_quality.sources.dialect import Address
+from rag_quality.sqltext import identifier, literal, query
+
+ZONED, ZONELESS = "timestamp with time zone", "timestamp without time zone"
+SENT_AS_THEY_ARE = {"smallint", "integer", "bigint", "double precision", "boolean"}
+
+
+class Postgres:
+    def __init__(self, address: Address, config: SourceConfig) -> None:
+        self._zone_is_given = config.timezone is not None
+        with ExitStack() as handles:
+            database = handles.enter_context(adbc_driver_postgresql.connect(_libpq_uri(address)))
+            self._connection = handles.enter_context(adbc.AdbcConnection(database))
+            with adbc.AdbcStatement(self._connection) as statement:
+                for sql in query("postgres_begin").split(";")[:-1]:
+                    statement.set_sql_query(sql)
+                    statement.execute_update()
+            self.table = ".".join(map(identifier, config.table.split(".")))
+            self._types = dict(self.fetch(query("postgres_columns", table=literal(self.table))))
+            if not self._types:
+                raise SourceError(f"{address.safe} has no table {config.table}; name yours with source.table")
+            self.columns = list(self._types)
+            self._handles = handles.pop_all()
+
+    def close(self) -> None:
+        self._handles.close()
+
+    def quote(self, column: str) -> str:
+        return identifier(column)
+
+    def value(self, column: str) -> str:
+        kind, name = self._types[column], identifier(column)
+        if kind == ZONELESS and not self._zone_is_given:
+            return f"{name}::timestamptz::text"  # it was written in the database's own zone
+        if kind.endswith("[]"):
+            return f"to_json({name})::text"
+        return name if kind in SENT_AS_THEY_ARE else f"{name}::text"
+
+    def hour(self, column: str) -> str:
+        return f"coalesce(left({identifier(column)}::text, 13), '')"
+
+    def checksum(self, columns: list[str]) -> str:
+        return f"sum(hashtextextended(concat_ws('/', {', '.join(map(identifier, columns))}), 0))::text"
+
+    def time(self, column: str) -> str | None:
+        return identifier(column) if self._types[column] in (ZONED, ZONELESS) else None
+
+    def moment(self, moment: datetime) -> str:
+        return literal(moment)
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        columns = ([cells.to_pylist() for cells in batch.columns] for batch in self.stream(sql))
+        return [row for batch in columns for row in zip(*batch, strict=True)]
+
+    def stream(self, sql: str) -> Iterator[pyarrow.RecordBatch]:
+        with adbc.AdbcStatement(self._connection) as statement:
+            statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(BATCH_BYTES)})
+            statement.set_sql_query(sql)
+            with pyarrow.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:
+                yield from reader
+
+
+def _libpq_uri(address: Address) -> str:
+    url = address.url
+    named = {"user": url.username, "password": url.password, "host": url.host, "port": url.port, "dbname": url.database}
+    options = {
+        "application_name": "rag-quality",
+        "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10"),
+        **{key: value for key, value in named.items() if value},
+        **url.query,
+        "client_encoding": "UTF8",
+    }
+    return "postgresql://?" + urlencode(options, doseq=True, quote_via=quote)

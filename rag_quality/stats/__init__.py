@@ -1,0 +1,1 @@
+"""Statistics as pure functions over sums. Nothing here knows a database."""

@@ -1,0 +1,73 @@
+"""What the database hands over: sums by cluster, and a distribution's quantiles."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from operator import mul
+
+from msgspec import Struct
+
+# Even in log-odds, so that the tails are as finely drawn as the middle.
+QUANTILE_GRID = (0.0, *(1 / (1 + math.exp(-step / 10)) for step in range(-80, 81)), 1.0)
+
+
+class Sums(Struct, frozen=True):
+    """A value's total and the number of turns that have it, for each cluster (a conversation, a bucket or a day)."""
+
+    clusters: Sequence[object]
+    totals: Sequence[float]
+    sizes: Sequence[int]
+
+    @property
+    def total(self) -> float:
+        return sum(self.totals)
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def occupied(self) -> int:
+        return len(self.sizes) - self.sizes.count(0)
+
+    def residuals(self) -> list[float]:
+        """Each cluster's pull on the mean. Their squares add up to its variance."""
+        size = self.size
+        mean = self.total / size
+        return [(total - mean * count) / size for total, count in zip(self.totals, self.sizes, strict=True)]
+
+
+class Curve(Struct, frozen=True):
+    """A distribution's values at rising probabilities from 0 to 1."""
+
+    probabilities: Sequence[float]
+    values: Sequence[float]
+
+    def at(self, probability: float) -> float:
+        return _interpolate(probability, self.probabilities, self.values)
+
+
+class Sample(Struct, frozen=True):
+    """One metric in one group of turns. For a quantile, the sums count the turns at or below it."""
+
+    by_cluster: Sums
+    # Turns per conversation where clusters are buckets of conversations; 0 where they are conversations.
+    bucketed_length: float = 0
+    squares: float = 0
+    repeats: int | None = None
+    curve: Curve | None = None
+
+
+def sum_of_squares(values: Sequence[float]) -> float:
+    total: float = sum(map(mul, values, values))
+    return total
+
+
+def _interpolate(point: float, known: Sequence[float], results: Sequence[float]) -> float:
+    above = bisect_left(known, point)
+    if above == len(known):
+        return results[-1]
+    if above == 0 or known[above] == point:
+        return results[above]
+    share = (point - known[above - 1]) / (known[above] - known[above - 1])
+    return results[above - 1] + share * (results[above] - results[above - 1])

@@ -1,0 +1,1 @@
+"""The DuckDB file: creation, locking and privacy."""

@@ -1,0 +1,146 @@
+"""Opens the store, waiting for other processes, and runs SQL on it."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from rag_quality.config.model import Config
+from rag_quality.errors import StoreError, first_line
+from rag_quality.sqltext import literal, query
+from rag_quality.store.files import created_whole, owner_only, prepare_folder
+
+FORMAT = 1
+MOST_THREADS = 4  # each holds a row group of text, and more do not fit in the default memory limit
+Tell = Callable[[str], None]
+
+
+class Store:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+        self.connection, self.path = connection, path
+        self._functions: set[str] = set()
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql).fetchall()
+
+    def value(self, sql: str) -> Any:
+        return self.rows(sql)[0][0]
+
+    def setting(self, key: str) -> str | None:
+        value: str | None = self.value(f"select any_value(value) from meta where key = {literal(key)}")
+        return value
+
+    def remember(self, key: str, value: str) -> None:
+        self.rows(f"delete from meta where key = {literal(key)}")
+        self.rows(f"insert into meta values ({literal(key)}, {literal(value)})")
+
+    def define(self, name: str, function: Callable[..., object], takes: list[str], gives: str) -> None:
+        """Make a Python function callable from SQL."""
+        if name not in self._functions:
+            self.connection.create_function(name, function, [duckdb.sqltype(kind) for kind in takes], duckdb.sqltype(gives))
+            self._functions.add(name)
+
+    def use_zone(self, zone: object) -> None:
+        self.rows(f"set global timezone = {literal(str(zone))}")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.rows("begin")
+        try:
+            yield
+        except BaseException:
+            with suppress(duckdb.Error):
+                self.rows("rollback")
+            raise
+        self.rows("commit")
+
+
+@contextmanager
+def open_store(path: Path, config: Config, tell: Tell, *, writable: bool) -> Iterator[Store]:
+    """Readers share the file and a writer has it alone. The store is made if it is not there."""
+    try:
+        with owner_only():
+            if not path.exists():
+                _create(path, config)
+            with _connect(path, config) as connection:
+                _attach_when_free(connection, path, config, tell, writable)
+                store = Store(connection, path)
+                _check_format(store)
+                store.use_zone(config.timezone)
+                store.rows("set enable_external_access = false")  # rules and queries reach no file and no network
+                yield store
+    except duckdb.OutOfMemoryException:
+        raise StoreError(f"this needs more than {config.memory_limit} of memory; raise memory_limit") from None
+    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        raise StoreError(f"cannot use the store {path}: {first_line(error)}") from None
+    except duckdb.SerializationException as error:
+        raise StoreError(f"the store {path} is damaged, or from a newer rag-quality: {first_line(error)}") from None
+    except duckdb.Error as error:
+        raise StoreError(first_line(error)) from None
+    except OSError as error:
+        raise StoreError(f"cannot use the store {path}: {error.strerror}") from None
+
+
+def _connect(path: Path, config: Config) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "memory_limit": config.memory_limit,
+            "preserve_insertion_order": False,
+            "python_enable_replacements": False,
+            "temp_directory": f"{path}.{os.getpid()}.tmp",
+            "threads": min(os.cpu_count() or 1, MOST_THREADS),
+        }
+    )
+    connection.execute("set enable_progress_bar = false; set force_compression = 'zstd'")
+    return connection
+
+
+def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str) -> None:
+    connection.execute(f"attach {literal(str(path.absolute()))} as store (type duckdb, row_group_size 8192{options})")
+    connection.execute("use store")
+
+
+def _create(path: Path, config: Config) -> None:
+    prepare_folder(path)
+    with created_whole(path) as draft, _connect(path, config) as connection:
+        _attach(connection, draft, ", storage_version 'v2.0.0'")
+        connection.execute(f"begin; {query('schema')} insert into meta values ('format', '{FORMAT}'); commit")
+        connection.execute("checkpoint")
+
+
+def _attach_when_free(
+    connection: duckdb.DuckDBPyConnection, path: Path, config: Config, tell: Tell, writable: bool
+) -> None:
+    limit, deadline = config.lock_timeout.total_seconds(), None
+    while True:
+        try:
+            return _attach(connection, path, "" if writable else ", read_only")
+        except duckdb.IOException as error:
+            if "Could not set lock" not in str(error):
+                raise
+            holder = f"process {found[1]}" if (found := re.search(r"PID (\d+)", str(error))) else "another process"
+        if deadline is None:
+            deadline = time.monotonic() + limit
+            tell(f"Waiting up to {limit:g} s for {holder}, which has the store locked.")
+        if time.monotonic() >= deadline:
+            raise StoreError(f"the store {path} is still locked by {holder} after {limit:g} s; see lock_timeout")
+        time.sleep(0.05)
+
+
+def _check_format(store: Store) -> None:
+    try:
+        found = int(store.setting("format") or "")
+    except (duckdb.CatalogException, duckdb.BinderException, ValueError):
+        raise StoreError(f"{store.path} is a DuckDB file, but not a rag-quality store") from None
+    if found > FORMAT:
+        raise StoreError(
+            f"the store {store.path} has format {found}, and this rag-quality reads up to {FORMAT}: "
+            "a newer version wrote it, so upgrade rag-quality"
+        )

@@ -1,0 +1,77 @@
+"""Gets a store ready to read: a throw-away one for named sources, or else the project's, caught up."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+
+from rag_quality.config.model import Settings
+from rag_quality.errors import UsageError
+from rag_quality.ingest.results import Ingested, Listener
+from rag_quality.ingest.run import Survey, changed, ingest, survey
+from rag_quality.rules.facts import facts_are_current, load_rules
+from rag_quality.rules.model import RuleSet
+from rag_quality.sources.base import Reach
+from rag_quality.sources.opening import configured_locations, open_sources
+from rag_quality.store.connection import Store, open_store
+
+Location = str | os.PathLike[str]
+
+
+class Workspace(Struct, frozen=True):
+    settings: Settings
+    store_path: Path
+    sync: bool
+    listener: Listener
+
+    def ingest(self, locations: Sequence[Location]) -> Ingested:
+        locations = locations or configured_locations(self.settings)
+        if not locations:
+            raise UsageError("nothing to ingest: name a source, or set one under [source] in rag-quality.toml")
+        with self._surveyed(locations) as surveys, self._opened(self.store_path, writable=True) as store:
+            return ingest(store, surveys, self.settings, self.listener)
+
+    @contextmanager
+    def reading(self, locations: Sequence[Location], reach: Reach | None = None) -> Iterator[tuple[Store, RuleSet]]:
+        with ExitStack() as stack:
+            if locations:
+                path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rag-quality-"))) / "once.duckdb"
+            else:
+                path, reach = self.store_path, None
+                locations = configured_locations(self.settings) if self.sync else []
+            if not locations and not path.exists():
+                raise UsageError(
+                    f"there is no store at {path}: name a source, run `rag-quality ingest SOURCE`, "
+                    "or try `rag-quality demo`"
+                )
+            with self._surveyed(locations, reach) as surveys:
+                store, rules = self._caught_up(path, surveys, stack)
+            if not store.value("select count(*) from facts"):
+                raise UsageError(f"the store {path} has no turns; run `rag-quality ingest SOURCE`")
+            yield store, rules
+
+    def _caught_up(self, path: Path, surveys: list[Survey], stack: ExitStack) -> tuple[Store, RuleSet]:
+        """Readers can share the store, so it is opened for writing only if there is something to write."""
+        if path.exists():
+            with ExitStack() as attempt:
+                store = attempt.enter_context(self._opened(path, writable=False))
+                rules = load_rules(store, self.settings)
+                if facts_are_current(store, rules, self.settings) and not changed(store, surveys, self.settings):
+                    stack.enter_context(attempt.pop_all())
+                    return store, rules
+        store = stack.enter_context(self._opened(path, writable=True))
+        for line in ingest(store, surveys, self.settings, self.listener).reject_lines():
+            self.listener.tell(line)
+        return store, load_rules(store, self.settings)
+
+    @contextmanager
+    def _surveyed(self, locations: Sequence[Location], reach: Reach | None = None) -> Iterator[list[Survey]]:
+        with ExitStack() as stack:
+            sources = open_sources(list(map(os.fspath, locations)), self.settings.config.source, reach)
+            yield survey([stack.enter_context(closing(source)) for source in sources], self.settings)
+
+    def _opened(self, path: Path, *, writable: bool) -> AbstractContextManager[Store]:
+        return open_store(path, self.settings.config, self.listener.tell, writable=writable)
