@@ -3,7 +3,7 @@ with sorted as (
     select {{group}} as group_key, list_sort(list({{column}})) as items
     from ({{facts}})
     where {{column}} is not null
-    group by all
+    group by group_key
 ),
 
 places as (

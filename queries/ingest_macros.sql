@@ -1,8 +1,10 @@
 -- Nearly all text needs nothing, so a quick pattern decides which goes to the masker.
 create or replace temp macro needs_cleaning(text) as regexp_matches(text, {{suspect}});
 
-create or replace temp macro cleaned(text) as
-    case when needs_cleaning(text) then mask(text).text else text end;
+create or replace temp macro cleaned_if(is_suspect, text) as
+    case when is_suspect and needs_cleaning(text) then mask(text).text else text end;
+
+create or replace temp macro cleaned(text) as cleaned_if(true, text);
 
 create or replace temp macro cleaned_with_kinds(text) as
     case when needs_cleaning(text) then mask(text) else {'text': text, 'kinds': []::varchar[]} end;
@@ -10,11 +12,11 @@ create or replace temp macro cleaned_with_kinds(text) as
 create or replace temp macro keyed_hash(text) as left(sha256({{key}} || sha256({{key}} || text)), 24);
 
 -- A short id is left alone: "7" stands for other things too.
-create or replace temp macro cleaned_json(document, user_id) as
+create or replace temp macro cleaned_json(is_suspect, document, user_id) as
     case
         when strlen(user_id) >= 6 and contains(document, user_id)
             then cleaned(replace(document, '"' || user_id || '"', '"' || keyed_hash(user_id) || '"'))::json
-        when needs_cleaning(document) then mask(document).text::json
+        when is_suspect and needs_cleaning(document) then mask(document).text::json
         else document
     end;
 

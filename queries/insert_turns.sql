@@ -22,6 +22,8 @@ parsed as (
             "name": "varchar", "title": "varchar", "kind": "varchar", "type": "varchar", "detail": "varchar",
             "at": "varchar", "attributes": "json", "payload": "json"
         }]')) end as logged,
+        -- One look at all the events spares most turns a look at each. An escape could hide anything.
+        needs_cleaning(events) or contains(events, '\u') as is_suspect,
         cleaned_with_kinds(question) as clean_question,
         cleaned_with_kinds(answer) as clean_answer
     from fields
@@ -31,8 +33,8 @@ named as (
     select
         *,
         list_transform(logged, lambda event: {
-            'name': cleaned(coalesce(event.name, event.title)),
-            'kind': cleaned(coalesce(event.kind, event.type)),
+            'name': cleaned_if(is_suspect, coalesce(event.name, event.title)),
+            'kind': cleaned_if(is_suspect, coalesce(event.kind, event.type)),
             'detail': event.detail,
             'at': event.at,
             'attributes': coalesce(event.attributes, event.payload)
@@ -63,16 +65,18 @@ select
     case
         when contains(id, '@') then md5(id)
         when id is not null then id
-        when is_usable(started) then md5(to_json([
-            epoch_us(started)::varchar, session_id, user_id, question, answer, route, model, prompt_version, status,
-            duration_ms, input_tokens, output_tokens, cost_usd, events, attributes
-        ]))
+        -- Without an id a turn is known by its content, however that was spaced or ordered.
+        when is_usable(started) then md5(json_normalize(json_strip_nulls(json_array(
+            epoch_us(started), session_id, user_id, question, answer, route, model, prompt_version, known_status,
+            [try_cast(amount as double) for amount in [duration_ms, input_tokens, output_tokens, cost_usd]],
+            named_events, attributes
+        ))))
     end as id,
     case when cleaned(session_id) != session_id or session_id = user_id then keyed_hash(session_id) else session_id end
         as session_id,
     keyed_hash(user_id) as user_id,
     started as started_at,
-    coalesce(updated, started) as updated_at,
+    updated as updated_at,
     try_cast(duration_ms as double) as duration_ms,
     known_status as status,
     cleaned(route) as route,
@@ -83,13 +87,13 @@ select
     try_cast(input_tokens as bigint) as input_tokens,
     try_cast(output_tokens as bigint) as output_tokens,
     try_cast(cost_usd as double) as cost_usd,
-    cleaned_json(attributes, user_id) as attributes,
+    cleaned_json(true, attributes, user_id) as attributes,
     coalesce(list_transform(named_events, lambda event: {
         'name': event.name,
         'kind': event.kind,
-        'detail': cleaned(event.detail),
+        'detail': cleaned_if(is_suspect, event.detail),
         'at': parsed_time(event.at),
-        'attributes': case when {{is_private}} then null else cleaned_json(event.attributes, user_id) end
+        'attributes': case when {{is_private}} then null else cleaned_json(is_suspect, event.attributes, user_id) end
     }), []) as events,
     {'question': clean_question.kinds, 'answer': clean_answer.kinds} as masked
 from named

@@ -2,7 +2,6 @@
 with checked as (
     select *, case when "#problem" is null and not too_deep(json) then try(json_keys(json)) end as keys
     from incoming
-    where "#problem" is not null or not regexp_full_match(json, '\s*')
 ),
 
 parsed as (
@@ -18,9 +17,10 @@ select
         when "#problem" is not null then "#problem"
         when keys is null and too_deep(json) then 'nested deeper than the limit of {{max_nesting}} levels'
         when keys is null then 'broken JSON'
-        when json[1:1] != '{' and json_type(json) != 'OBJECT' then 'not a JSON object'
+        when not starts_with(json, '{') and json_type(json) != 'OBJECT' then 'not a JSON object'
     end as "#problem",
     -- Only a row with keys that the first rows lacked is parsed a second time.
     case when not list_has_all({{known_keys}}, keys) then json_merge_patch(json, {{without_known}}) end as "#rest",
     document.*
 from parsed
+where case when keys is null and "#problem" is null then not regexp_full_match(json, '\s*') else true end

@@ -30,7 +30,7 @@ select
         partition by id
         -- What was read under other source settings has times that cannot be compared.
         order by seq < {{first_seq}} and part in (select name from parts where mapping != {{mapping}}),
-            updated_at desc, status = 'running', seq desc
+            updated_at desc nulls last, status = 'running', seq desc
     ) as place
 from turns
 where id in (select id from repeated);

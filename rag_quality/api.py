@@ -26,7 +26,18 @@ from rag_quality.workspace import Location, Workspace
 if TYPE_CHECKING:
     import polars
 
-__all__ = ["Estimate", "Ingested", "Listener", "Project", "RagQualityError", "Report", "RuleUsage", "Table", "Timeline", "TurnList"]
+__all__ = [
+    "Estimate",
+    "Ingested",
+    "Listener",
+    "Project",
+    "RagQualityError",
+    "Report",
+    "RuleUsage",
+    "Table",
+    "Timeline",
+    "TurnList",
+]
 
 
 class Project:

@@ -70,7 +70,7 @@ class Workspace(Struct, frozen=True):
     @contextmanager
     def _surveyed(self, locations: Sequence[Location], reach: Reach | None = None) -> Iterator[list[Survey]]:
         with ExitStack() as stack:
-            sources = open_sources(list(map(os.fspath, locations)), self.settings.config.source, reach)
+            sources = open_sources([os.fspath(location) for location in locations], self.settings.config.source, reach)
             yield survey([stack.enter_context(closing(source)) for source in sources], self.settings)
 
     def _opened(self, path: Path, *, writable: bool) -> AbstractContextManager[Store]:

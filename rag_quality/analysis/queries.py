@@ -4,8 +4,8 @@ from typing import Any
 
 import duckdb
 
-from rag_quality.analysis.results import Result
 from rag_quality.errors import UsageError, first_line
+from rag_quality.result import Result, Tabular
 from rag_quality.rules.facts import define_macros
 from rag_quality.store.connection import Store
 
@@ -13,6 +13,9 @@ from rag_quality.store.connection import Store
 class Table(Result, frozen=True):
     columns: list[str]
     rows: list[tuple[Any, ...]]
+
+    def table(self) -> Tabular:
+        return self.columns, self.rows
 
 
 def run_query(store: Store, sql: str) -> duckdb.DuckDBPyRelation:

@@ -1,20 +1,15 @@
 """The results of a report. Their fields are the keys of its JSON."""
 
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 
 from rag_quality.config.model import Direction
 from rag_quality.ingest.results import Reject
 from rag_quality.messages import Note
+from rag_quality.result import Result, Tabular
 from rag_quality.rules.model import Kind
-
-if TYPE_CHECKING:
-    import polars
-
-SCHEMA = 1
 
 
 class Estimate(Struct, frozen=True, omit_defaults=True):
@@ -40,6 +35,15 @@ class Definition(Struct, frozen=True):
     is_users: bool
     measures: str
     of: str
+
+    @property
+    def is_rate(self) -> bool:
+        return self.kind in ("rate", "share")
+
+
+def family(metric: str) -> str:
+    """`tier.regex` is one value of the share `tier`."""
+    return metric.partition(".")[0]
 
 
 class Period(Struct, frozen=True):
@@ -68,12 +72,6 @@ class Trend(Struct, frozen=True):
     points: dict[date, Estimates]
 
 
-class Result(Struct, frozen=True):
-    def to_dict(self) -> dict[str, Any]:
-        """What `--format json` prints."""
-        return {"schema": SCHEMA, **msgspec.to_builtins(self, enc_hook=str)}
-
-
 class Report(Result, frozen=True):
     period: Period
     turns: Turns
@@ -93,18 +91,12 @@ class Report(Result, frozen=True):
     rejects: list[Reject]
     definitions: dict[str, Definition]
 
-    def rows(self) -> list[dict[str, Any]]:
+    def table(self) -> Tabular:
         """A row for each metric: overall, and then in each group of `by`."""
-        scopes = [(None, self.metrics), *self.groups.items()]
-        return [
-            {"metric": metric, **({"group": group} if self.by else {})}
-            | {name: getattr(estimate, name) for name in ("count", "of", "value", "low", "high", "total")}
-            for group, estimates in scopes
+        figures, label = ("count", "of", "value", "low", "high", "total"), [self.by] if self.by else []
+        rows = [
+            (metric, *[group] * len(label), *(getattr(estimate, name) for name in figures))
+            for group, estimates in ((None, self.metrics), *self.groups.items())
             for metric, estimate in estimates.items()
         ]
-
-    def to_polars(self) -> "polars.DataFrame":
-        import polars
-
-        types = dict.fromkeys(("count", "of", "total"), polars.Int64) | dict.fromkeys(("value", "low", "high"), polars.Float64)
-        return polars.DataFrame(self.rows(), schema_overrides=types, infer_schema_length=None)
+        return ("metric", *["group"] * len(label), *figures), rows

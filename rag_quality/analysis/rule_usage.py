@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from rag_quality.analysis.results import Contract, Result
+from rag_quality.analysis.results import Contract
 from rag_quality.analysis.scope import History
 from rag_quality.analysis.summary import broken_contracts
+from rag_quality.result import Result, Tabular, tabulate
 from rag_quality.rules.model import evidence_column
 from rag_quality.sqltext import identifier, query
-
 
 KNOWN = evidence_column("known_events")  # lists the names that identify the pack, without reading them
 
@@ -26,6 +26,9 @@ class RuleUsage(Result, frozen=True):
     contracts: list[Contract]
     unread_events: dict[str, int]  # with how many turns have each
 
+    def table(self) -> Tabular:
+        return tabulate(SignalUsage, self.signals)
+
 
 def rule_usage(history: History) -> RuleUsage:
     scope, rules = history.period, history.rules
@@ -35,7 +38,12 @@ def rule_usage(history: History) -> RuleUsage:
         SignalUsage(name, count, rules.rules[name].is_users, " ".join(rules.rules[name].sql.split()))
         for name, count in zip(rules.signals, matches, strict=True)
     ]
-    read = {text for rule in rules.rules.values() if "events" in rule.names and rule.column != KNOWN for text in rule.strings}
+    read = {
+        text
+        for rule in rules.rules.values()
+        if "events" in rule.names and rule.column != KNOWN
+        for text in rule.strings
+    }
     events = scope.store.rows(query("event_names", facts=scope.facts))
     unread = {name or "(no name)": turns for name, kinds, turns in events if not read.intersection((name, *kinds))}
     return RuleUsage(rules.pack, scope.overview.turns, signals, broken_contracts(scope), unread)

@@ -68,7 +68,7 @@ def _groups(scope: Scope, metrics: list[Metric], by: str) -> dict[str, Estimates
     group = f"coalesce({identifier(by)}::varchar, 'unknown')"
     if (count := scope.store.value(f"select count(distinct {group}) from ({scope.facts})")) > MOST_GROUPS:
         raise UsageError(f"'{by}' has {count:,} values, and the limit is {MOST_GROUPS:,}; choose a shorter period")
-    return estimate_groups(scope, metrics, group)
+    return estimate_groups(scope, [metric for metric in metrics if (metric.kind, metric.id) != ("share", by)], group)
 
 
 def _notes(history: History) -> list[Note]:

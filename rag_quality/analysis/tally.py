@@ -14,6 +14,7 @@ from rag_quality.stats.samples import QUANTILE_GRID, Curve, Sample, Sums
 MOST_CLUSTERS, BUCKETS = 1000, 256
 ONE_GROUP = "''"
 Samples = dict[str, Sample]
+Columns = dict[str, Sequence[Any]]
 
 
 def tally(scope: Scope, metrics: Sequence[Metric], group: str = ONE_GROUP) -> dict[str, Samples]:
@@ -34,13 +35,23 @@ def tally(scope: Scope, metrics: Sequence[Metric], group: str = ONE_GROUP) -> di
     cells = defaultdict(list)
     for row in scope.store.rows(sql):
         cells[row[0]].append(row)
-    groups: dict[str, Samples] = {}
-    for key, rows in sorted(cells.items()):
+    columns: dict[str, dict[str, Columns]] = {metric.id: {} for metric in metrics}
+    for key, rows in cells.items():
         _, clusters, _, *rest = zip(*rows, strict=True)
-        remaining, groups[key] = iter(rest), {}
+        remaining = iter(rest)
         for metric in metrics:
-            columns = {name: next(remaining) for name in sums[metric.id]}
-            groups[key] |= _samples(metric, clusters, columns, length, curves.get(metric.id, {}).get(key))
+            columns[metric.id][key] = {"clusters": clusters} | {name: next(remaining) for name in sums[metric.id]}
+    groups: dict[str, Samples] = {key: {} for key in sorted(cells)}
+    for metric in metrics:
+        by_group = columns[metric.id]
+        values = sorted(
+            {value for found in by_group.values() for counts in found.get("shares", ()) for value in counts or ()}
+        )
+        for key, found in by_group.items():
+            if metric.kind == "share":
+                groups[key] |= {f"{metric.id}.{value}": _share(found, value, length) for value in values}
+            else:
+                groups[key][metric.id] = _sample(found, length, curves.get(metric.id, {}).get(key))
     return groups
 
 
@@ -58,24 +69,23 @@ def _sums(metric: Metric) -> dict[str, str]:
     return sums
 
 
-def _samples(
-    metric: Metric, clusters: Sequence[object], columns: dict[str, Sequence[Any]], length: float, curve: Curve | None
-) -> Samples:
-    if metric.kind == "share":
-        shares = [found or {} for found in columns["shares"]]
-        return {
-            f"{metric.id}.{value}": Sample(Sums(clusters, [found.get(value, 0) for found in shares], columns["sizes"]), length)
-            for value in sorted(set().union(*shares))
-        }
+def _share(columns: Columns, value: str, length: float) -> Sample:
+    totals = [counts.get(value, 0) if counts else 0 for counts in columns["shares"]]
+    return Sample(Sums(columns["clusters"], totals, columns["sizes"]), length)
+
+
+def _sample(columns: Columns, length: float, curve: Curve | None) -> Sample:
     repeats = sum(columns["repeats"]) if "repeats" in columns else None
-    sums = Sums(clusters, columns["totals"], columns["sizes"])
-    return {metric.id: Sample(sums, length, sum(columns.get("squares", ())), repeats, curve)}
+    sums = Sums(columns["clusters"], columns["totals"], columns["sizes"])
+    return Sample(sums, length, sum(columns.get("squares", ())), repeats, curve)
 
 
 def _curves(scope: Scope, metric: Metric, group: str) -> dict[str, Curve]:
     probabilities = sorted({*QUANTILE_GRID, metric.quantile})
     column = identifier(metric.column or "")
-    sql = query("curves", facts=scope.facts, group=group, column=column, probabilities=f"[{literals(map(repr, probabilities))}]")
+    sql = query(
+        "curves", facts=scope.facts, group=group, column=column, probabilities=f"[{literals(map(repr, probabilities))}]"
+    )
     return {
         key: Curve(probabilities, [low + place % 1 * (high - low) for place, low, high in zip(*lists, strict=True)])
         for key, *lists in scope.store.rows(sql)
@@ -86,4 +96,6 @@ def _threshold_join(metric: Metric, curves: dict[str, Curve]) -> str:
     thresholds = [{"key": key, "value": curve.at(metric.quantile)} for key, curve in curves.items()]
     listed = f"""unnest(from_json({literal(json.dumps(thresholds))}, '[{{"key": "varchar", "value": "double"}}]'))"""
     name = identifier(f"threshold.{metric.id}")
-    return f" left join (select row.key as group_key, row.value as {name} from {listed} as listed(row)) using (group_key)"
+    return (
+        f" left join (select row.key as group_key, row.value as {name} from {listed} as listed(row)) using (group_key)"
+    )

@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from rag_quality.analysis.results import Result
 from rag_quality.analysis.scope import History
 from rag_quality.errors import UsageError, nearest_hint
+from rag_quality.result import Result, Tabular, tabulate
 from rag_quality.rules.model import RuleSet, contract_column
 from rag_quality.sqltext import identifier, literal, query
 
@@ -28,6 +28,9 @@ class TurnList(Result, frozen=True):
     matches: int
     turns: list[TurnLine]
 
+    def table(self) -> Tabular:
+        return tabulate(TurnLine, self.turns)
+
 
 class Event(Struct, frozen=True):
     name: str | None
@@ -42,6 +45,13 @@ class Timeline(Result, frozen=True):
     events: list[Event]
     signals: dict[str, Any]
     contracts: dict[str, bool]  # those that apply, and whether each is kept
+
+    def table(self) -> Tabular:
+        rows = [
+            (event.name, event.kind, event.detail, event.at, json.dumps(event.attributes, ensure_ascii=False))
+            for event in self.events
+        ]
+        return Event.__struct_fields__, rows
 
 
 def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> TurnList:
@@ -92,7 +102,7 @@ def timeline(history: History, turn_id: str) -> Timeline:
     events = [Event(**event | {"attributes": _decoded(event["attributes"])}) for event in turn.pop("events")]
     kept = {name: facts[contract_column(name)] for name in rules.contracts if facts["answered"]}
     return Timeline(
-        turn | {"attributes": _decoded(turn["attributes"])},
+        turn | {"attributes": _decoded(turn["attributes"]) or {}},
         events,
         {name: facts[name] for name in rules.signals},
         {name: is_kept for name, is_kept in kept.items() if is_kept is not None},
@@ -103,4 +113,4 @@ def _decoded(document: str | None) -> Any:
     try:
         return document and json.loads(document)
     except RecursionError:
-        return document
+        return {"json": document}

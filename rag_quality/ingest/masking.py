@@ -5,7 +5,7 @@ import re
 import string
 import tomllib
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple, TypedDict
@@ -62,20 +62,14 @@ class Masker:
         return {"text": "".join(pieces), "kinds": sorted(kinds)}
 
     def _mask_piece(self, text: str, kinds: set[str]) -> str:
-        has_number = bool(re.search("[0-9][ .-]?[0-9]", text))
+        has_number, unclaimed, found = bool(re.search("[0-9][ .-]?[0-9]", text)), text, []
         for pattern, regex in self._patterns:
-            if pattern.hint not in text or (pattern.kind in NUMBERS and not has_number):
-                continue
-            kept, done, position = [], 0, 0
-            while match := regex.search(text, position):
-                position = match.start() + 1
-                start, end = match.span("secret" if regex.groups else 0)
-                if _stands_clear(pattern, match) and (not pattern.check or CHECKS[pattern.check](text[start:end])):
-                    kept += [text[done:start], self._stand_in(pattern.kind, text[start:end])]
-                    kinds.add(pattern.kind)
-                    done = position = end
-            text = "".join(kept) + text[done:]
-        return text
+            if pattern.hint in unclaimed and (has_number or pattern.kind not in NUMBERS):
+                spans = list(_spans(pattern, regex, unclaimed))
+                unclaimed = _replaced(unclaimed, [(start, end, "\0" * (end - start)) for start, end in spans])
+                found += [(start, end, self._stand_in(pattern.kind, text[start:end])) for start, end in spans]
+                kinds.update([pattern.kind] if spans else ())
+        return _replaced(text, sorted(found))
 
     def _stand_in(self, kind: str, value: str) -> str:
         identity = _digits(value) if kind in NUMBERS else value.lower() if kind == "email" else value
@@ -90,14 +84,33 @@ class Masker:
         return "".join(next(digits) if character in string.digits else character for character in value)
 
 
+def _spans(pattern: Pattern, regex: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+    position = 0
+    while match := regex.search(text, position):
+        start, end = match.span("secret" if regex.groups else 0)
+        position = match.start() + 1  # a refused match may overlap a good one
+        if _stands_clear(pattern, match) and (not pattern.check or CHECKS[pattern.check](text[start:end])):
+            position = end
+            yield start, end
+
+
+def _replaced(text: str, replacements: list[tuple[int, int, str]]) -> str:
+    pieces, done = [], 0
+    for start, end, replacement in replacements:
+        pieces += [text[done:start], replacement]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
+
+
 def _stands_clear(pattern: Pattern, match: re.Match[str]) -> bool:
     before = match.string[max(match.start() - 2, 0) : match.start()]
     if pattern.anywhere or not before:
         return True
     if pattern.kind == "key":  # a label may end a longer name, as in clientSecret
         return before[-1] not in ALPHANUMERIC or match[0][0].isupper()
-    is_decimals = match[0].isdigit() and bool(re.fullmatch(r"[0-9]\.", before))
-    return before[-1] not in ALPHANUMERIC and not is_decimals
+    # The decimals of a score, or the last part of a date.
+    continues_a_number = re.fullmatch(r"[0-9]\." if match[0].isdigit() else "[0-9]-", before)
+    return before[-1] not in ALPHANUMERIC and not continues_a_number
 
 
 def _digits(value: str) -> str:

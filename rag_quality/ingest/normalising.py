@@ -73,7 +73,9 @@ def _sources(origin: str, columns: list[str], wanted: dict[str, list[str]]) -> d
         sources[field] = []
         for name in names:
             if not (found := columns_for(field, columns, {field: name})):
-                raise ConfigError(f"source.columns.{field}: {origin} has no column '{name}'{nearest_hint(name, columns)}")
+                raise ConfigError(
+                    f"source.columns.{field}: {origin} has no column '{name}'{nearest_hint(name, columns)}"
+                )
             sources[field].append(found[0])
     if not sources["started_at"]:
         raise SourceError(
@@ -111,7 +113,9 @@ def _filled_rows(columns: list[str]) -> str:
 def _attributes(columns: list[str], is_json: bool) -> str:
     pairs = ", ".join(f"{literal(column)}, {identifier(column)}" for column in columns)
     listed = f"json_object({pairs})"
-    return f'case when "#rest" is null then {listed} else json_merge_patch("#rest", {listed}) end' if is_json else listed
+    return (
+        f'case when "#rest" is null then {listed} else json_merge_patch("#rest", {listed}) end' if is_json else listed
+    )
 
 
 def _nesting(document: str) -> int:

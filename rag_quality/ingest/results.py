@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from rag_quality.result import Result, Tabular, tabulate
 from rag_quality.store.connection import Store
 
 SHOWN_REJECTS = 20
@@ -20,7 +21,7 @@ class Reject(Struct, frozen=True):
         return f"{place}: {self.cause}"
 
 
-class Ingested(Struct, frozen=True):
+class Ingested(Result, frozen=True):
     added: int = 0
     updated: int = 0
     repeated: int = 0  # rows that were copies, or older versions, of a turn
@@ -28,6 +29,9 @@ class Ingested(Struct, frozen=True):
     parts_read: int = 0
     parts_unchanged: int = 0
     rejects: list[Reject] = []  # the first few
+
+    def table(self) -> Tabular:
+        return tabulate(Reject, self.rejects)
 
     def reject_lines(self) -> list[str]:
         unlisted = self.rejected - len(self.rejects)

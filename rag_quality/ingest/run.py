@@ -27,15 +27,19 @@ def survey(sources: Sequence[Source], settings: Settings) -> list[Survey]:
     surveys = [Survey(source, source.parts()) for source in sources]
     for found in surveys:
         if not found.parts:
-            raise SourceError(f"no usable turn in {found.source.name}: it has no rows")
+            raise SourceError(f"no usable row in {found.source.name}: it has no rows")
     return surveys
 
 
 def changed(store: Store, surveys: list[Survey], settings: Settings) -> list[Survey]:
     """The parts that differ from when they were last read, or were read under other settings."""
-    sql = f"select name, fingerprint from parts where mapping = {literal(_mapping(settings))} and fingerprint is not null"
+    sql = (
+        f"select name, fingerprint from parts where mapping = {literal(_mapping(settings))} and fingerprint is not null"
+    )
     stored = set(store.rows(sql)) if surveys else set()
-    fresh = (Survey(found.source, dict(part for part in found.parts.items() if part not in stored)) for found in surveys)
+    fresh = (
+        Survey(found.source, dict(part for part in found.parts.items() if part not in stored)) for found in surveys
+    )
     return [found for found in fresh if found.parts]
 
 

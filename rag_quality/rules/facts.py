@@ -86,7 +86,8 @@ def _stored_columns(rules: RuleSet) -> list[str]:
     return [
         column
         for column, rule in rules.rules.items()
-        if not rule.is_late and (column in needed_late or not column.startswith(("value.", "of.", "repeats.", "applies.")))
+        if not rule.is_late
+        and (column in needed_late or not column.startswith(("value.", "of.", "repeats.", "applies.")))
     ]
 
 
@@ -146,7 +147,9 @@ def _try_each(store: Store, rules: RuleSet) -> None:
         tried.append(rule)
         column = identifier(rule.column)
         with _as_rule_failure(rule.place):
-            kind = store.value(f"select typeof(max({column})), max({column}) from ({_layered(tried, ANY_CONTEXT, conditions)})")
+            kind = store.value(
+                f"select typeof(max({column})), max({column}) from ({_layered(tried, ANY_CONTEXT, conditions)})"
+            )
         _check_type(rule, kind)
         if kind == "BOOLEAN" and rule.null_is_false:
             conditions.add(rule.column)

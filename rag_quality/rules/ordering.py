@@ -38,7 +38,9 @@ def link(store: Store, drafts: list[Rule]) -> tuple[dict[str, Rule], dict[str, s
             lacking[column] = lacking.get(unknown[0], unknown[0])
         else:
             known = [name for name in (*parsed, *FIELDS) if "." not in name]
-            raise ConfigError(f"{rule.place}: no signal or field is named '{unknown[0]}'{nearest_hint(unknown[0], known)}")
+            raise ConfigError(
+                f"{rule.place}: no signal or field is named '{unknown[0]}'{nearest_hint(unknown[0], known)}"
+            )
     return rules, lacking
 
 
@@ -46,9 +48,11 @@ def _inherit(rule: Rule, used: list[Rule]) -> Rule:
     is_late = bool(rule.names & set(CONTEXT)) or any(other.is_late for other in used)
     if is_late and (wide := rule.names & set(WIDE_FIELDS)):
         raise ConfigError(f"{rule.place}: uses both {min(wide)} and other turns; give {min(wide)} a signal of its own")
+    culprit = next((other for other in used if other.is_users and other.place.startswith("signals.")), None)
     history = "\0".join([rule.sql, rule.expects, *(other.fingerprint for other in used)])
     return replace(
         rule,
+        place=f"{culprit.place}, as used by {rule.place}" if culprit and not rule.is_users else rule.place,
         depth=1 + max((other.depth for other in used), default=0),
         is_late=is_late,
         evidence=_own_evidence(rule, used).union(*(other.evidence for other in used)),

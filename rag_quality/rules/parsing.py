@@ -36,7 +36,11 @@ def _references(place: str, tree: dict[str, Any]) -> References:
     if tree["error"]:
         raise ConfigError(f"{place}: {tree['error_message']}")
     select = tree["statements"][0]["node"]
-    if len(tree["statements"]) > 1 or len(select.get("select_list", ())) != 1 or select["from_table"]["type"] != "EMPTY":
+    if (
+        len(tree["statements"]) > 1
+        or len(select.get("select_list", ())) != 1
+        or select["from_table"]["type"] != "EMPTY"
+    ):
         raise ConfigError(f"{place}: a rule is one SQL expression")
     names, strings = set(), set()
     for node, local in _walk(select, frozenset()):

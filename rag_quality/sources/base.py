@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import pyarrow
 
 MAX_ROW_BYTES = 16 * 2**20
-MAX_NESTING = 1000
+MAX_NESTING = 5000
 BATCH_BYTES = 4 * 2**20
 TOO_LONG = f"longer than the limit of {MAX_ROW_BYTES >> 20} MB"
 

@@ -12,7 +12,9 @@ CUT_OFF = "cut off before its end"
 NOT_TEXT = "holds bytes that are not valid text"
 
 
-def labelled(part: str | pyarrow.Array, lines: Any, columns: dict[str, Any], problems: dict[int, str]) -> pyarrow.RecordBatch:
+def labelled(
+    part: str | pyarrow.Array, lines: Any, columns: dict[str, Any], problems: dict[int, str]
+) -> pyarrow.RecordBatch:
     """Rows with their origin, and by position what is wrong with them."""
     count = len(lines)
     causes = [problems.get(position) for position in range(count)] if problems else None

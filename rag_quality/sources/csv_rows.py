@@ -46,7 +46,9 @@ def find_layout(part: str, head: bytes) -> Layout:
                 candidates.append(Layout(delimiter, [cell.strip() for cell in row], reader.line_num))
     if not candidates or "\0" in text:
         raise SourceError(f"{part} is not JSON, CSV or Parquet")
-    layout = max(candidates, key=lambda found: (sum(map(is_usual_name, found.header)), -found.header_line, len(found.header)))
+    layout = max(
+        candidates, key=lambda found: (sum(map(is_usual_name, found.header)), -found.header_line, len(found.header))
+    )
     if repeated := [name for name, times in Counter(name.lower() for name in layout.kept).items() if times > 1]:
         raise SourceError(f"{part}:{layout.header_line}: two columns are named '{repeated[0]}'")
     return layout
@@ -84,13 +86,13 @@ def _parse(part: str, data: memoryview, first_line: int, layout: Layout) -> Iter
     heights[parsed] += _occurrences("\n", columns.values())
     lines = first_line + numpy.cumsum(heights) - heights
 
-    problems = dict.fromkeys(numpy.flatnonzero(_occurrences(BAD_BYTE, columns.values())), NOT_TEXT) if damaged else {}
+    problems = {int(row): NOT_TEXT for row in numpy.flatnonzero(damaged and _occurrences(BAD_BYTE, columns.values()))}
     causes = {
         int(lines[row.number - 1]): f"has {row.actual_columns} cells where the header has {row.expected_columns}"
         for row in misshapen
         if row.text.strip(layout.delimiter + " ")
     }
-    if data[-1:] != b"\n" and (bytes(data).count(b'"') % 2 or int(lines[-1]) in causes):
+    if data[-1] != ord("\n") and (bytes(data).count(b'"') % 2 or int(lines[-1]) in causes):
         if len(heights) - 1 in set_aside:
             causes[int(lines[-1])] = CUT_OFF
         else:

@@ -27,7 +27,7 @@ def lines(part: str, blocks: Iterable[bytes]) -> Iterator[pyarrow.RecordBatch]:
             continue
         problems: dict[int, str] = {}
         texts = as_text(cut_at(data, ends), problems)
-        if data[-1:] != b"\n" and _is_cut_off(bytes(data)):
+        if data[-1] != ord("\n") and _is_cut_off(bytes(data)):
             problems[0] = CUT_OFF
         yield labelled(part, numpy.arange(line, line + len(ends)), {"json": texts}, problems)
 

@@ -25,7 +25,9 @@ def configured_locations(settings: Settings) -> list[str]:
     if url:
         return [re.sub(r"^(sqlite[^:]*:///)(?!/)", lambda start: f"{start[1]}{settings.file.parent}/", url)]
     folder = Path(escape(str(settings.file.parent)))  # whatever its name holds, it is no pattern
-    return [str(whole if (whole := settings.resolve(path)).exists() else folder / path) for path in as_list(source.path)]
+    return [
+        str(whole if (whole := settings.resolve(path)).exists() else folder / path) for path in as_list(source.path)
+    ]
 
 
 def open_sources(locations: Sequence[str], config: SourceConfig, reach: Reach | None = None) -> list[Source]:

@@ -42,7 +42,9 @@ class Store:
     def define(self, name: str, function: Callable[..., object], takes: list[str], gives: str) -> None:
         """Make a Python function callable from SQL."""
         if name not in self._functions:
-            self.connection.create_function(name, function, [duckdb.sqltype(kind) for kind in takes], duckdb.sqltype(gives))
+            self.connection.create_function(
+                name, function, [duckdb.sqltype(kind) for kind in takes], duckdb.sqltype(gives)
+            )
             self._functions.add(name)
 
     def use_zone(self, zone: object) -> None:

@@ -1,0 +1,15 @@
+import argparse
+import contextlib
+import tempfile
+
+from benchmarks import targets
+
+SUITES = {"targets": targets.run}
+
+parser = argparse.ArgumentParser(prog="make bench ARGS=…", description="Prints Markdown tables of times.")
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; default: all")
+parser.add_argument("--turns", type=int, default=200_000)
+arguments = parser.parse_args()
+for name in arguments.suites or SUITES:
+    with tempfile.TemporaryDirectory(prefix="rag-quality-bench-") as folder, contextlib.chdir(folder):
+        SUITES[name](arguments.turns)

@@ -1,0 +1,63 @@
+"""The main job against its baselines, on turns of full size."""
+
+import json
+import shutil
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from benchmarks.timing import baseline, heading, row, timed, versus
+from rag_quality.simulator.scenarios import Plan
+from rag_quality.simulator.traces import write_traces
+from tests.postgres_server import PostgresServer, find_programs
+from tests.rows import COMMAND, assert_matches_key, configure
+
+
+def forget():
+    shutil.rmtree(".rag-quality", ignore_errors=True)
+    Path("loaded.duckdb").unlink(missing_ok=True)
+
+
+def check_counts(key):
+    assert_matches_key(
+        json.loads(timed(COMMAND, "report", "--no-sync", "--format", "json", runs=1).output)["metrics"], key
+    )
+
+
+def run(turns):
+    plan = Plan(turns=turns)
+    key = write_traces(Path("traces.jsonl"), plan, versions=False)
+    heading(f"{turns:,} turns, {Path('traces.jsonl').stat().st_size / 1e6:,.0f} MB of JSON Lines", "faster than")
+    with PostgresServer(find_programs()) as server, server.new_database() as database:
+        database.load("traces.jsonl")
+        database.execute("vacuum analyze")
+        script, sql = (baseline(name, database.url) for name in ("script", "sql"))
+        assert int(script.output) == int(sql.output) == key.metrics()["search_retry"][0]
+        load = baseline("load", "traces.jsonl", before=forget)
+        for name, timing in {"script": script, "SQL": sql, "load": load}.items():
+            row(f"*{name}*", timing, "")
+
+        from_file = timed(COMMAND, "ingest", "traces.jsonl", before=forget)
+        check_counts(key)
+        row("first ingest from a file", from_file, versus(from_file, load=load))
+
+        configure(f'[source]\nurl = "{database.url}"')
+        from_database = timed(COMMAND, "ingest", before=forget)
+        check_counts(key)
+        row("first ingest from PostgreSQL", from_database, versus(from_database, script=script))
+
+        stored = timed(COMMAND, "report", "--no-sync", runs=7)
+        row("`report` from the store", stored, versus(stored, script=script, SQL=sql))
+
+        days = iter(range(plan.days, plan.days + 9))
+
+        def add_one_percent():
+            day = next(days)
+            write_traces(
+                Path("new.jsonl"),
+                replace(plan, turns=turns // 100, days=1, seed=day, start=plan.start + timedelta(day)),
+            )
+            database.load("new.jsonl")
+
+        caught_up = timed(COMMAND, "report", before=add_one_percent, runs=5)
+        row("`report` after 1% new rows in PostgreSQL", caught_up, versus(caught_up, script=script))

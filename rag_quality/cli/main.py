@@ -1,0 +1,72 @@
+"""The entry point, and the one place where an error becomes an exit code."""
+
+import io
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from rag_quality import __version__
+from rag_quality.cli.commands import COMMANDS
+from rag_quality.cli.options import with_option_groups
+from rag_quality.errors import RagQualityError
+
+COULD_NOT = 2
+
+app = typer.Typer(
+    name="rag-quality",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in COMMANDS:
+    app.command()(with_option_groups(command))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"rag-quality {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Did that prompt change make our RAG agent better or worse?"""
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        return app(arguments, prog_name="rag-quality", standalone_mode=False) or 0
+    except Exception as error:
+        from rag_quality.cli.messages import tell
+
+        tell(_explain(error))
+        return COULD_NOT  # a crash too: Python's own exit code, 1, would read as a failed gate
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, RagQualityError):
+        return f"Error: {error}"
+    if hasattr(error, "show"):  # a usage error
+        error.show(text := io.StringIO())
+        return text.getvalue().rstrip()
+    if isinstance(error, OSError):
+        return f"Error: {error}"
+    import traceback
+
+    return "".join(traceback.format_exception(error)) + "This is a bug in rag-quality."
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    # pyarrow imports pandas wherever it is installed, which takes longer than a report does.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a throw-away store is cleaned up
+    sys.exit(run(sys.argv[1:]))

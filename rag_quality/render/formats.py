@@ -1,0 +1,53 @@
+"""Any result in any format."""
+
+import msgspec
+
+from rag_quality.analysis.queries import Table
+from rag_quality.analysis.results import Report
+from rag_quality.analysis.rule_usage import RuleUsage
+from rag_quality.analysis.turns import Timeline, TurnList
+from rag_quality.ingest.results import Ingested
+from rag_quality.messages import Words
+from rag_quality.render import listings
+from rag_quality.render.data import to_csv, to_json
+from rag_quality.render.document import Document
+from rag_quality.render.markdown import to_markdown
+from rag_quality.render.report import report_document
+from rag_quality.result import Result
+
+
+class Look(msgspec.Struct, frozen=True):
+    language: str = "en"
+    colour: bool = False
+    width: int = 80
+
+
+def render(result: Result, form: str, look: Look | None = None) -> str:
+    look = look or Look()
+    if form == "json":
+        return to_json(result)
+    if form == "csv":
+        return to_csv(*result.table())
+    document = _document(result, Words(look.language))
+    if form == "markdown":
+        return to_markdown(document)
+    from rag_quality.render.terminal import to_terminal
+
+    return to_terminal(document, colour=look.colour, width=look.width)
+
+
+def _document(result: Result, say: Words) -> Document:
+    match result:
+        case Report():
+            return report_document(result, say)
+        case TurnList():
+            return listings.turns_document(result)
+        case Timeline():
+            return listings.timeline_document(result)
+        case RuleUsage():
+            return listings.rules_document(result)
+        case Table():
+            return listings.table_document(result)
+        case Ingested():
+            return listings.ingest_document(result)
+    raise TypeError(f"no layout for {type(result).__name__}")

@@ -1,0 +1,107 @@
+"""Lays out the smaller results: turns, a timeline, rules, a query's rows and an ingest."""
+
+import json
+from collections.abc import Sized
+from typing import Any
+
+from rag_quality.analysis.queries import Table
+from rag_quality.analysis.rule_usage import RuleUsage
+from rag_quality.analysis.turns import Timeline, TurnList
+from rag_quality.ingest.results import Ingested
+from rag_quality.render import numbers
+from rag_quality.render.document import Block, Bullets, Cell, Document, Grid, Heading, Paragraph, Span, shortened
+
+WIDEST_GRID = 6
+
+
+def turns_document(found: TurnList) -> Document:
+    title = f"{_turns(found.matches)} {'' if found.counted else 'not '}in {found.metric}"
+    document: Document = [Heading(title, 1)]
+    for turn in found.turns:
+        value = [] if isinstance(turn.value, bool) else [_plain(turn.value)]
+        facts = [numbers.moment(turn.started_at), turn.route or "", turn.status, *value]
+        lines: list[Cell] = [Span(turn.id, "strong"), Span("  " + " · ".join(filter(None, facts)), "faint")]
+        document.append(Paragraph(lines + ([f"  {shortened(turn.question, 150)}"] if turn.question else [])))
+    if found.matches > len(found.turns):
+        document.append(Paragraph([Span(f"These are the first {len(found.turns):,}; --limit 0 lists all.", "faint")]))
+    return document
+
+
+def timeline_document(timeline: Timeline) -> Document:
+    turn = timeline.turn
+    masked = [f"{kind} in {field}" for field, kinds in turn["masked"].items() for kind in kinds or ()]
+    others = {name: value for name, value in turn["attributes"].items() if value is not None}
+    fields = turn | {"masked": ", ".join(masked), "id": None, "attributes": others or None}
+    shown: list[list[Cell]] = [
+        [Span("" if place else name, "faint"), line]
+        for name, value in fields.items()
+        for place, line in enumerate(_plain(value).splitlines())
+    ]
+    events = [
+        [
+            f"+{(event.at - turn['started_at']).total_seconds():.3f} s" if event.at else "",
+            event.name or event.kind or "",
+            shortened(" ".join(_plain(part) for part in (event.detail, event.attributes) if part), 160),
+        ]
+        for event in timeline.events
+    ]
+    fired = [name if value is True else f"{name}={value}" for name, value in timeline.signals.items() if value]
+    kept: list[Cell] = [
+        f"{name}: kept" if is_kept else Span(f"{name}: broken", "bad") for name, is_kept in timeline.contracts.items()
+    ]
+    return [
+        Heading(f"Turn {turn['id']}", 1),
+        Grid(["", ""], shown, "lw"),
+        Heading("Events"),
+        Grid(["", "", ""], events, "rww") if events else Paragraph(["None."]),
+        Heading("Signals that fired"),
+        Paragraph([", ".join(fired)]),
+        *_section("Contracts", Bullets(kept), kept),
+    ]
+
+
+def rules_document(usage: RuleUsage) -> Document:
+    signals: list[list[Cell]] = [
+        [found.name + " *" * found.is_users, f"{found.matches:,}", Span(shortened(found.sql, 130), "faint")]
+        for found in usage.signals
+    ]
+    contracts = [[found.name, f"{found.broken:,}", f"{found.of:,}"] for found in usage.contracts]
+    unread = [[name, f"{turns:,}"] for name, turns in usage.unread_events.items()]
+    return [
+        Heading(f"Signals in {usage.turns:,} turns ({usage.pack} pack; * marks your own)", 1),
+        Grid(["signal", "turns", "rule"], signals, "wrw"),
+        *_section("Contracts", Grid(["contract", "broken", "of"], contracts, "wrr"), contracts),
+        Heading("Events that no rule reads"),
+        Grid(["event", "turns"], unread, "wr") if unread else Paragraph(["None."]),
+    ]
+
+
+def table_document(table: Table) -> Document:
+    rows = [[_plain(value) for value in row] for row in table.rows]
+    if len(table.columns) <= WIDEST_GRID or not rows:
+        return [Grid(table.columns, rows, "w" * len(table.columns))]
+    return [
+        Grid(["", ""], [[Span(name, "faint"), cell] for name, cell in zip(table.columns, row, strict=True)], "ww")
+        for row in rows
+    ]
+
+
+def ingest_document(outcome: Ingested) -> Document:
+    if not outcome.parts_read:
+        return [Paragraph(["Nothing has changed since the last ingest."])]
+    counts = f"{_turns(outcome.added)} added, {outcome.updated:,} updated, {outcome.rejected:,} rejected"
+    return [Paragraph([counts + (f", {outcome.repeated:,} already known." if outcome.repeated else ".")])]
+
+
+def _turns(count: int) -> str:
+    return f"{count:,} turn{'s' * (count != 1)}"
+
+
+def _section(title: str, block: Block, content: Sized) -> Document:
+    return [Heading(title), block] if len(content) else []
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,0 +1,31 @@
+"""A document as GitHub-flavoured Markdown."""
+
+import re
+
+from rag_quality.render.document import Block, Bullets, Cell, Document, Heading, Paragraph, as_span
+
+# Markup, HTML, bare links, emoji codes, and whatever would open a block at the start of a line.
+ACTIVE = re.compile(r"[\\`*\[\]<>|~$&]|(?<!\w)_|_(?![^\W_])|:(?=[/a-z])|(?<=www)\.|^[-+#=]|(?<=^\d)[.)](?= )")
+
+
+def to_markdown(document: Document) -> str:
+    return "\n\n".join(map(_block, document)) + "\n"
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Heading):
+        return f"{'#' * block.level} {_cell(block.text)}"
+    if isinstance(block, Paragraph):
+        return "  \n".join(map(_cell, block.lines))
+    if isinstance(block, Bullets):
+        return "\n".join(f"- {_cell(item)}" for item in block.items)
+    rule = ["---:" if kind == "r" else "---" for kind in block.layout]
+    rows = [list(map(_cell, block.header)), rule, *(list(map(_cell, row)) for row in block.rows if row)]
+    return "\n".join("| " + " | ".join(row + [""] * (len(rule) - len(row))) + " |" for row in rows)
+
+
+def _cell(cell: Cell) -> str:
+    span = as_span(cell)
+    text = ACTIVE.sub(lambda found: {"<": "&lt;", ">": "&gt;"}.get(found[0], "\\" + found[0]), span.text.strip())
+    text = text.replace("@", "@\u2060")  # or it would notify someone
+    return f"**{text}**" if text and span.tone in ("strong", "bad") else text

@@ -1,0 +1,137 @@
+"""Lays out a report."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from rag_quality.analysis.results import Estimate, Estimates, Report, family
+from rag_quality.messages import Words
+from rag_quality.render import numbers
+from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span
+
+SECTIONS = {
+    "routing": ("tier", "route"),
+    "handoffs": ("hitl", "hitl_profile", "hitl_recovery", "hitl_abandoned", "resume_success"),
+    "retries": (
+        "search_retry",
+        "retry_recovered",
+        "budget_exhausted",
+        "grounding_warning",
+        "correction",
+        "correction_fallback",
+    ),
+    "format": ("format_compliance", "format_warning", "verdict"),
+    "failures": ("failed", "aborted", "stalled"),
+    "speed": ("latency_p50", "latency_p95", "tokens", "cost"),
+}
+BREAKDOWN = ("hitl", "search_retry", "format_compliance", "failed", "latency_p95")
+MOST_SHARES, MOST_ROUTES, MOST_REJECTS = 10, 20, 3
+
+
+def report_document(report: Report, say: Words) -> Document:
+    document: Document = [Heading(say("report.title"), 1), Paragraph(list(header_lines(report, say)))]
+    if report.turns.finished + report.turns.running:
+        document.append(metrics_grid(report, say))
+    if report.contracts:
+        document += [Heading(say("report.contracts")), contracts_grid(report, say)]
+    if len(report.routes) > 1 and report.by != "route":
+        busiest = sorted(report.routes.items(), key=lambda item: -_turns(item[1]))
+        document += [Heading(say("report.by", dimension="route")), _breakdown(report, dict(busiest[:MOST_ROUTES]), say)]
+        if busiest[MOST_ROUTES:]:
+            document.append(Paragraph([Span(say("report.more_routes", count=len(busiest) - MOST_ROUTES), "faint")]))
+    if report.by:
+        document += [Heading(say("report.by", dimension=report.by)), _breakdown(report, report.groups, say)]
+    if notes := list(note_lines(report, say)):
+        document += [Heading(say("report.notes")), Bullets(notes)]
+    return document
+
+
+def header_lines(report: Report, say: Words) -> Iterator[Cell]:
+    period, turns = report.period, report.turns
+    span = say("report.period", since=numbers.moment(period.since), until=numbers.moment(period.until))
+    route = [say("report.route", route=report.route)] if report.route else []
+    yield " · ".join([f"{span} ({period.timezone})", *route, say("report.pack", pack=report.pack)])
+    yield " · ".join(
+        [
+            say("report.finished", count=turns.finished),
+            say("report.conversations", count=turns.conversations),
+            say("report.running", count=turns.running),
+            say("report.rejected", count=turns.rejected),
+        ]
+    )
+    if report.newest_turn:
+        age = report.as_of - report.newest_turn
+        key = "report.newest" if age >= timedelta(minutes=-1) else "report.newest_ahead"
+        yield Span(say(key, at=numbers.moment(report.newest_turn), age=numbers.duration(age)), "faint")
+
+
+def by_section(report: Report) -> dict[str, list[str]]:
+    """The ids of the metrics to show. One that the source cannot show is left to the notes."""
+    section_of = {metric: section for section, metrics in SECTIONS.items() for metric in metrics}
+    sections: dict[str, list[str]] = {section: [] for section in (*SECTIONS, "yours")}
+    for metric, estimate in report.metrics.items():
+        if not estimate.missing and (estimate.of or metric not in ("tokens", "cost")):
+            sections[section_of.get(family(metric), "yours")].append(metric)
+    return {section: metrics for section, metrics in sections.items() if metrics}
+
+
+def metrics_grid(report: Report, say: Words) -> Grid:
+    rows: list[list[Cell]] = []
+    for section, metrics in by_section(report).items():
+        rows.append([Span(say(f"section.{section}"), "strong")])
+        seen: dict[str, int] = {}
+        for metric in metrics:
+            seen[family(metric)] = place = seen.get(family(metric), 0) + 1
+            if place <= MOST_SHARES:
+                rows.append(_metric_row(report, metric))
+            elif place == MOST_SHARES + 1:
+                hidden = sum(family(other) == family(metric) for other in metrics) - MOST_SHARES
+                rows.append([Span(" " + say("report.more", count=hidden), "faint")])
+    points = len(report.trend.points)
+    trend = say(f"duration.{report.trend.unit}s", count=points) if points > 1 else ""
+    return Grid(["", *(say(f"column.{name}") for name in ("count", "of", "value", "interval")), trend], rows, "wrrrrl")
+
+
+def _metric_row(report: Report, metric: str) -> list[Cell]:
+    estimate, definition = report.metrics[metric], report.definitions[family(metric)]
+    return [
+        f" {metric}" + (f" ×{estimate.total:,}" if estimate.total else ""),
+        numbers.count(estimate.count),
+        numbers.count(estimate.of),
+        numbers.figure(estimate.value, definition),
+        Span(numbers.interval(estimate, definition), "faint"),
+        numbers.sparkline([estimates.get(metric) for estimates in report.trend.points.values()]),
+    ]
+
+
+def contracts_grid(report: Report, say: Words) -> Grid:
+    rows = [
+        [f" {found.name}", f"{found.broken:,}", f"{found.of:,}", numbers.percent(found.broken / found.of)]
+        for found in report.contracts
+    ]
+    return Grid(["", say("column.broken"), say("column.of"), say("column.value")], rows, "wrrr")
+
+
+def _breakdown(report: Report, groups: dict[str, Estimates], say: Words) -> Grid:
+    shown = [metric for metric in BREAKDOWN if metric in report.metrics and report.metrics[metric].of]
+    rows = [
+        [
+            f" {name}",
+            f"{_turns(estimates):,}",
+            *(numbers.figure(estimates[metric].value, report.definitions[metric]) for metric in shown),
+        ]
+        for name, estimates in groups.items()
+    ]
+    return Grid(["", say("column.turns"), *(say(f"short.{metric}") for metric in shown)], rows, "wr" + "r" * len(shown))
+
+
+def _turns(estimates: Estimates) -> int:
+    finished: Estimate | None = estimates.get("failed")
+    return (finished and finished.of) or 0
+
+
+def note_lines(report: Report, say: Words) -> Iterator[Cell]:
+    yield from map(say.note, report.notes)
+    for reject in report.rejects[:MOST_REJECTS]:
+        yield Span(say("report.reject", reject=reject), "warning")
+    if any(estimate.total for estimate in report.metrics.values()):
+        yield Span(say("report.totals"), "faint")

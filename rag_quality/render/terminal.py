@@ -1,0 +1,47 @@
+"""A document for a terminal."""
+
+import io
+
+from rich.console import Console, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from rag_quality.render.document import Block, Bullets, Cell, Document, Heading, Paragraph, Span, as_span
+
+WIDTH = 80
+STYLES = {"plain": "", "strong": "bold", "faint": "dim", "good": "green", "bad": "bold red", "warning": "yellow"}
+
+
+def to_terminal(document: Document, *, colour: bool = False, width: int = WIDTH) -> str:
+    output = io.StringIO()
+    console = Console(file=output, width=width, height=25, color_system="standard" if colour else None)
+    for previous, block in zip([None, *document], document, strict=False):
+        if previous and not isinstance(previous, Heading):
+            console.line()
+        console.print(_renderable(block))
+    return "".join(line.rstrip() + "\n" for line in output.getvalue().splitlines())
+
+
+def _renderable(block: Block) -> RenderableType:
+    if isinstance(block, Heading):
+        return _text(Span(block.text, "strong"))
+    if isinstance(block, Paragraph):
+        return Text("\n").join(map(_text, block.lines))
+    if isinstance(block, Bullets):
+        table = Table.grid(Column(width=2), Column(overflow="fold"))
+        for item in block.items:
+            table.add_row("-", _text(item))
+        return table
+    columns = (
+        Column(_text(name), justify="right" if kind == "r" else "left", no_wrap=kind != "w", overflow="fold")
+        for name, kind in zip(block.header, block.layout, strict=True)
+    )
+    table = Table(*columns, box=None, pad_edge=False, header_style="dim", show_header=any(block.header))
+    for row in block.rows:
+        table.add_row(*map(_text, row))
+    return table
+
+
+def _text(cell: Cell) -> Text:
+    span = as_span(cell)
+    return Text(span.text, style=STYLES[span.tone])

@@ -1,0 +1,168 @@
+import json
+import re
+import unicodedata
+
+import duckdb
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rag_quality.api import Project
+from rag_quality.ingest.masking import Masker, suspect_pattern
+from tests.rows import RESUME, configure, counts, plain, turn, write
+
+# Keys are joined here so that no scanner takes this file for a leak.
+PERSONAL = {
+    "kim.minsu+rag@example.co.kr": "email",
+    "홍길동@example.com": "email",
+    "010-1234-5678": "phone",
+    "01012345678": "phone",
+    "010 1234 5678": "phone",
+    "010.1234.5678": "phone",
+    "02-123-4567": "phone",
+    "031)123-4567": "phone",
+    "+82-10-1234-5678": "phone",
+    "+1 (415) 555-2671": "phone",
+    "+442079460958": "phone",
+    "(415) 555-2671": "phone",
+    "415-555-2671": "phone",
+    "4111-1111-1111-1111": "card",
+    "5500 0000 0000 0004": "card",
+    "4111111111111111": "card",
+    "3782 822463 10005": "card",
+    "900101-1234567": "resident_number",
+    "9001011234567": "resident_number",
+    "sk-" + "proj-Ab3dEf6hIj9lMn2pQr5tUv8x": "key",
+    "AKIA" + "IOSFODNN7EXAMPLE": "key",
+    "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8": "key",
+    "eyJ" + "hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl": "key",
+    "Bearer " + "9f8e7d6c5b4a39281706": "key",
+    "api_key=" + "9f8e7d6c5b4a39281706": "key",
+}
+HARMLESS = [
+    "1,200,000원",
+    "월 200000원, 총 4111111111111111원",
+    "$1,234.56",
+    "2026-11-02",
+    "2026.11.02 10:00:05",
+    "20261102",
+    "20261102100005",
+    "2026-11-02T10:00:05.123+09:00",
+    "2023 2024 2025 2026",
+    "1793613600000",
+    "1801011234567",
+    "0.4111111111111111",
+    "0.01012345678",
+    "1588-1234",
+    "3f10c021-0123-4567-8901-010123456789",
+    "task-management-system-overview-page",
+    "sk-learn-is-not-a-secret-at-all",
+    "react@18.2.0",
+    "192.168.100.1000",
+]
+masker = Masker("key")
+
+
+@pytest.fixture(scope="module")
+def is_suspect():
+    connection = duckdb.connect()
+    return lambda text: connection.execute("select regexp_matches(?, ?)", [text, suspect_pattern()]).fetchall()[0][0]
+
+
+@pytest.mark.parametrize("value", PERSONAL)
+@pytest.mark.parametrize("around", ["{}", "연락처는 {}입니다", "a\\n{}\\n", "2026-11-02 {}, 1."])
+def test_personal_values_are_masked(is_suspect, value, around):
+    text = around.format(value)
+    masked, (before, after) = masker.mask(text), around.split("{}")
+    assert is_suspect(text)
+    assert value[-8:] not in masked["text"] or "example" in value
+    assert value not in masked["text"]
+    assert masked["kinds"] == [PERSONAL[value]]
+    assert masked["text"].startswith(before)
+    assert masked["text"].endswith(after)
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_amounts_dates_and_ids_are_untouched(text):
+    assert masker.mask(text) == {"text": text, "kinds": []}
+
+
+def test_a_mask_keeps_the_shape_and_tells_values_apart():
+    first, again, other = masker.mask("010-1234-5678 010-1234-5678 010-1234-5679")["text"].split()
+    assert first == again != other
+    assert re.fullmatch(r"00\d-\d{4}-\d{4}", first)
+    assert Masker("another key").mask("010-1234-5678")["text"] != first
+
+
+fragments = st.sampled_from([*PERSONAL, *HARMLESS, *'\n\t\\"., -1n@\x01\u0303', "가"])
+
+
+@settings(max_examples=300)
+@given(st.lists(fragments, max_size=6).map("".join), st.booleans())
+def test_json_stays_valid_and_the_quick_filter_misses_nothing(is_suspect, text, ascii_only):
+    document = json.dumps(
+        {"text": text, "inner": json.dumps([text]), "card": 4111111111111111}, ensure_ascii=ascii_only
+    )
+    masked = json.loads(masker.mask(document)["text"])
+    assert isinstance(json.loads(masked["inner"])[0], str)
+    assert masked["card"] != 4111111111111111
+    assert masker.mask(text)["text"] == text or is_suspect(text)
+
+
+def test_nothing_personal_reaches_the_store():
+    secret = "kim@example.com 010-1234-5678"
+    events = [
+        {"type": "session", "title": "질문 추적 시작", "payload": {"userId": "SESSION-PAYLOAD"}},
+        {"type": "context", "title": "new title", "payload": {"region": "CONTEXT-PAYLOAD"}},
+        {"type": "decision", "title": RESUME, "payload": {"supplement": "RESUME-PAYLOAD"}},
+        {
+            "type": "answer",
+            "title": secret,
+            "detail": secret,
+            "payload": {"args": [f"a\n{secret}"], "user": "member-4711"},
+        },
+    ]
+    row = turn(
+        question=secret, answer=secret, summary=secret, events=events, user_id="member-4711", graph={"a": "GRAPH"}
+    )
+    escaped = turn(
+        events=json.dumps(events).replace("@", "\\u0040").replace("010-", "\\u003010-"), user_id="member-4711"
+    )
+    project = Project()
+    project.ingest(
+        write([row, escaped, turn(session_id="010-1234-5678", id="kim@example.com/1"), turn(started_at=secret)])
+    )
+    stored = str([project.sql_rows(f"from {table}").rows for table in ("turns", "facts", "rejects", "parts", "meta")])
+    for value in ("kim@", "1234-5678", "PAYLOAD", "GRAPH", "member-4711"):
+        assert value not in stored
+    assert stored.count("@masked.invalid") >= 9
+
+
+def test_rules_can_see_what_kind_was_masked(report):
+    configure("""[metrics.leak]\ncount = "list_contains(masked.answer, 'email')" """)
+    assert counts(report(write([plain(answer="Write to a@example.com"), plain(question="b@example.com")])), "leak") == (
+        1,
+        2,
+    )
+
+
+def test_decomposed_hangul_is_composed(report):
+    row = turn("추가 정보 요청"), turn(route_type="ELIGIBILITY", answer="[가능]")
+    decomposed = [unicodedata.normalize("NFD", json.dumps(one, ensure_ascii=False)) for one in row]
+    assert counts(report(write(decomposed)), "hitl", "format_compliance") == [(1, 2), (1, 1)]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "delete from turns",
+        "select 1; drop table turns",
+        "copy turns to 'out.csv'",
+        "from read_text('traces.jsonl')",
+        "install httpfs",
+    ],
+)
+def test_sql_only_reads_the_store(cli, report, query):
+    configure(f'[source]\npath = "{write([turn()])}"')
+    assert cli("sql", query).fails_with()
+    assert report("--no-sync")["turns"]["finished"] == 1
