@@ -1,4 +1,4 @@
--- One row: a turn's facts. In time order, so that a period skips the rest of the table.
+-- One row: a turn's facts.
 {{target}}
 select
     seq,
@@ -6,4 +6,3 @@ select
     null::timestamptz as resumed_at,
     {{columns}}
 from ({{turns}})
-order by started_at

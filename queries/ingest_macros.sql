@@ -1,10 +1,7 @@
 -- Nearly all text needs nothing, so a quick pattern decides which goes to the masker.
 create or replace temp macro needs_cleaning(text) as regexp_matches(text, {{suspect}});
 
-create or replace temp macro cleaned_if(is_suspect, text) as
-    case when is_suspect and needs_cleaning(text) then mask(text).text else text end;
-
-create or replace temp macro cleaned(text) as cleaned_if(true, text);
+create or replace temp macro cleaned(text) as case when needs_cleaning(text) then mask(text).text else text end;
 
 create or replace temp macro cleaned_with_kinds(text) as
     case when needs_cleaning(text) then mask(text) else {'text': text, 'kinds': []::varchar[]} end;
@@ -12,11 +9,11 @@ create or replace temp macro cleaned_with_kinds(text) as
 create or replace temp macro keyed_hash(text) as left(sha256({{key}} || sha256({{key}} || text)), 24);
 
 -- A short id is left alone: "7" stands for other things too.
-create or replace temp macro cleaned_json(is_suspect, document, user_id) as
+create or replace temp macro cleaned_json(document, user_id) as
     case
         when strlen(user_id) >= 6 and contains(document, user_id)
             then cleaned(replace(document, '"' || user_id || '"', '"' || keyed_hash(user_id) || '"'))::json
-        when is_suspect and needs_cleaning(document) then mask(document).text::json
+        when needs_cleaning(document) then mask(document).text::json
         else document
     end;
 
@@ -46,7 +43,22 @@ create or replace temp macro parsed_time(text) as
 
 create or replace temp macro is_usable(moment) as coalesce(moment >= {{earliest}} and moment < {{latest}}, false);
 
-create or replace temp macro is_bad_amount(text) as
-    text is not null and not coalesce(try_cast(text as double) between 0 and 1e15, false);
-
 create or replace temp macro quoted(text) as '''' || left(cleaned(text), 40) || '''';
+
+-- Where semicolons part the cells, a comma is the decimal mark, and so 1.234 and 1,234 could mean two things.
+create or replace temp macro amount(text, has_semicolons) as
+    case
+        when has_semicolons and regexp_full_match(text, '[1-9]\d{0,2}[.,]\d{3}') then null
+        else coalesce(try_cast(text as double), try_cast(case
+            when regexp_full_match(text, '[1-9]\d{0,2}([,\pZ]\d{3})+(\.\d+)?') then regexp_replace(text, '[,\pZ]', '', 'g')
+            when has_semicolons then replace(text, ',', '.')
+        end as double))
+    end;
+
+create or replace temp macro amount_problem(field, text, number) as
+    case
+        when text is null or number between 0 and 1e15 then null
+        when lower(text) in ('nan', 'n/a', 'na', 'null', 'none', '\n', '-') then null
+        when regexp_full_match(text, '\d+[.,]\d{3}') then field || ' ' || quoted(text) || ' may or may not be thousands'
+        else field || ' ' || quoted(text) || ' is not a number from 0 up'
+    end;

@@ -10,6 +10,10 @@ parsed as (
         *,
         parsed_time(started_at) as started,
         parsed_time(updated_at) as updated,
+        nullif(amount(duration_ms, {{has_semicolons}}), 'nan') as duration,
+        nullif(amount(input_tokens, {{has_semicolons}}), 'nan') as tokens_in,
+        nullif(amount(output_tokens, {{has_semicolons}}), 'nan') as tokens_out,
+        nullif(amount(cost_usd, {{has_semicolons}}), 'nan') as cost,
         case
             when status is null then if(lower(error) not in ('false', '0', '{}', '[]', 'none', 'null'), 'failed', 'success')
             when lower(status) in ('success', 'succeeded', 'successful', 'ok', 'complete', 'completed', 'done', 'finished')
@@ -18,12 +22,10 @@ parsed as (
             when lower(status) in ('aborted', 'cancelled', 'canceled', 'blocked') then 'aborted'
             when lower(status) in ('running', 'started', 'pending', 'in_progress', 'queued') then 'running'
         end as known_status,
-        case when {{events_are_within_limits}} then try(from_json(events, '[{
-            "name": "varchar", "title": "varchar", "kind": "varchar", "type": "varchar", "detail": "varchar",
-            "at": "varchar", "attributes": "json", "payload": "json"
-        }]')) end as logged,
-        -- One look at all the events spares most turns a look at each. An escape could hide anything.
-        needs_cleaning(events) or contains(events, '\u') as is_suspect,
+        coalesce(
+            parsed_events,
+            case when events is not null and not too_deep(events) then try(from_json(events, {{event_list}})) end
+        ) as logged,
         cleaned_with_kinds(question) as clean_question,
         cleaned_with_kinds(answer) as clean_answer
     from fields
@@ -33,10 +35,10 @@ named as (
     select
         *,
         list_transform(logged, lambda event: {
-            'name': cleaned_if(is_suspect, coalesce(event.name, event.title)),
-            'kind': cleaned_if(is_suspect, coalesce(event.kind, event.type)),
-            'detail': event.detail,
-            'at': event.at,
+            'name': cleaned(coalesce(event.name, event.title)),
+            'kind': cleaned(coalesce(event.kind, event.type)),
+            'detail': cleaned(event.detail),
+            'at': parsed_time(event.at),
             'attributes': coalesce(event.attributes, event.payload)
         }) as named_events
     from parsed
@@ -57,10 +59,12 @@ select
         when strlen(events) > {{max_bytes}} or strlen(answer) > {{max_bytes}} then {{too_long}}
         when logged is null and too_deep(events) then 'events are nested deeper than the limit of {{max_nesting}} levels'
         when logged is null and events != 'null' then 'events is not a JSON array'
-        when is_bad_amount(duration_ms) then 'duration_ms ' || quoted(duration_ms) || ' is not a number from 0 up'
-        when is_bad_amount(input_tokens) then 'input_tokens ' || quoted(input_tokens) || ' is not a number from 0 up'
-        when is_bad_amount(output_tokens) then 'output_tokens ' || quoted(output_tokens) || ' is not a number from 0 up'
-        when is_bad_amount(cost_usd) then 'cost_usd ' || quoted(cost_usd) || ' is not a number from 0 up'
+        else coalesce(
+            amount_problem('duration_ms', duration_ms, duration),
+            amount_problem('input_tokens', input_tokens, tokens_in),
+            amount_problem('output_tokens', output_tokens, tokens_out),
+            amount_problem('cost_usd', cost_usd, cost)
+        )
     end as problem,
     case
         when contains(id, '@') then md5(id)
@@ -68,8 +72,7 @@ select
         -- Without an id a turn is known by its content, however that was spaced or ordered.
         when is_usable(started) then md5(json_normalize(json_strip_nulls(json_array(
             epoch_us(started), session_id, user_id, question, answer, route, model, prompt_version, known_status,
-            [try_cast(amount as double) for amount in [duration_ms, input_tokens, output_tokens, cost_usd]],
-            named_events, attributes
+            duration, tokens_in, tokens_out, cost, logged, attributes
         ))))
     end as id,
     case when cleaned(session_id) != session_id or session_id = user_id then keyed_hash(session_id) else session_id end
@@ -77,23 +80,23 @@ select
     keyed_hash(user_id) as user_id,
     started as started_at,
     updated as updated_at,
-    try_cast(duration_ms as double) as duration_ms,
+    duration as duration_ms,
     known_status as status,
     cleaned(route) as route,
     cleaned(model) as model,
     cleaned(prompt_version) as prompt_version,
     clean_question.text as question,
     clean_answer.text as answer,
-    try_cast(input_tokens as bigint) as input_tokens,
-    try_cast(output_tokens as bigint) as output_tokens,
-    try_cast(cost_usd as double) as cost_usd,
-    cleaned_json(true, attributes, user_id) as attributes,
+    try_cast(tokens_in as bigint) as input_tokens,
+    try_cast(tokens_out as bigint) as output_tokens,
+    cost as cost_usd,
+    cleaned_json(attributes, user_id) as attributes,
     coalesce(list_transform(named_events, lambda event: {
         'name': event.name,
         'kind': event.kind,
-        'detail': cleaned_if(is_suspect, event.detail),
-        'at': parsed_time(event.at),
-        'attributes': case when {{is_private}} then null else cleaned_json(is_suspect, event.attributes, user_id) end
+        'detail': event.detail,
+        'at': event.at,
+        'attributes': case when {{is_private}} then null else cleaned_json(event.attributes, user_id) end
     }), []) as events,
     {'question': clean_question.kinds, 'answer': clean_answer.kinds} as masked
 from named

@@ -21,6 +21,8 @@ select
     end as "#problem",
     -- Only a row with keys that the first rows lacked is parsed a second time.
     case when not list_has_all({{known_keys}}, keys) then json_merge_patch(json, {{without_known}}) end as "#rest",
+    case when not {{events_are_parsed}} and list_contains(keys, {{events_key}}) then json ->> {{events_key}} end
+        as "#events",
     document.*
 from parsed
 where case when keys is null and "#problem" is null then not regexp_full_match(json, '\s*') else true end

@@ -55,6 +55,7 @@ FORMS = {
     "semicolons under a title": lambda path: as_csv(
         read(path), encoding="utf-8-sig", before="Traces;;\n\n", delimiter=";"
     ),
+    "carriage returns": lambda path: as_csv(read(path), lineterminator="\r"),
     "parquet": as_parquet,
     "folder": in_pieces,
     "glob": lambda path: in_pieces(path) + "/**/[abc].*",
@@ -108,7 +109,7 @@ BAD_LINES = {
     "updated_at 'infinity'": turn(updated_at="infinity"),
     "unknown status 'MAYBE'": turn(status="MAYBE"),
     "events is not a JSON array": turn(events={"title": "x"}),
-    "duration_ms 'NaN'": turn(duration_ms=float("nan")),
+    "duration_ms 'slow'": turn(duration_ms="slow"),
     "longer than the limit of 16 MB": turn(answer="x" * 17 * 2**20),
     "nested deeper than the limit": json.dumps(turn())[:-1] + ', "extra": ' + '{"a":' * 200_000 + "1" + "}" * 200_001,
 }
@@ -120,6 +121,21 @@ def test_a_bad_line_costs_that_line_only(cli, cause):
     assert (outcome.json["turns"]["finished"], outcome.json["turns"]["rejected"]) == (3, 1)
     assert "traces.jsonl:4: " in outcome.err
     assert cause in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cell", "latency", "rejected"),
+    [
+        (",", "1,234", 1234, 0),
+        (",", "1.234", 1.234, 0),
+        (";", "1.234", None, 1),
+        (";", "12,5", 12.5, 0),
+        (",", "NaN", None, 0),
+    ],
+)
+def test_numbers_as_spreadsheets_write_them(report, delimiter, cell, latency, rejected):
+    result = report(as_csv([turn(duration_ms=cell), turn(duration_ms=None)], delimiter=delimiter))
+    assert (result["metrics"]["latency_p50"]["value"], result["turns"]["rejected"]) == (latency, rejected)
 
 
 def test_brackets_in_text_are_not_nesting(report):

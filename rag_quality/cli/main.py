@@ -1,6 +1,7 @@
 """The entry point, and the one place where an error becomes an exit code."""
 
 import io
+import os
 import signal
 import sys
 from typing import Annotated
@@ -63,10 +64,18 @@ def _explain(error: Exception) -> str:
     return "".join(traceback.format_exception(error)) + "This is a bug in rag-quality."
 
 
+class _WithoutPandas:
+    """pyarrow imports pandas wherever it is installed, which takes about as long as a report does."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    # pyarrow imports pandas wherever it is installed, which takes longer than a report does.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the cores that DuckDB needs
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a throw-away store is cleaned up
     sys.exit(run(sys.argv[1:]))

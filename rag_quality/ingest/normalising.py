@@ -17,6 +17,10 @@ from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.connection import Store
 from rag_quality.store.files import secret_key
 
+EVENT = dict.fromkeys(("name", "title", "kind", "type", "detail", "at"), "varchar") | {
+    "attributes": "json",
+    "payload": "json",
+}
 KEPT_AS_TYPED = ("question", "answer", "events")
 
 
@@ -41,14 +45,19 @@ def insert_sql(rows: Rows, schema: pyarrow.Schema, config: SourceConfig, express
     }
     others = [column for column in columns if column not in mapped]
     as_json = set(others if rows.is_json else ())
+    in_expressions = {column for field in expressions for column in sources[field]}
+    # Events that are a JSON array are parsed along with their line, which saves writing them out and in again.
+    inline = sources["events"][0] if rows.is_json and not in_expressions.intersection(sources["events"]) else None
 
     def text(column: str) -> str:
+        if column == inline:
+            return '"#events"'
         if column in as_json:
             return f"({identifier(column)} ->> '$')"
         is_nested = not rows.is_json and pyarrow.types.is_nested(schema.field(column).type)
         return f"to_json({identifier(column)})::varchar" if is_nested else f"{identifier(column)}::varchar"
 
-    selected = []
+    selected = [f"{identifier(inline) if inline else 'null'} as parsed_events"]
     for field, found in sources.items():
         texts = ", ".join(map(text, found))
         value = f"source_{field}({texts})::varchar" if field in expressions else f"coalesce({texts or 'null::varchar'})"
@@ -56,8 +65,9 @@ def insert_sql(rows: Rows, schema: pyarrow.Schema, config: SourceConfig, express
     return query(
         "insert_turns",
         fields=", ".join([*selected, f"{_attributes(others, rows.is_json)} as attributes"]),
-        rows=_json_rows(columns, as_json) if rows.is_json else _filled_rows(columns),
-        events_are_within_limits="true" if rows.is_json else "not too_deep(events)",
+        rows=_json_rows(columns, as_json, inline) if rows.is_json else _filled_rows(columns),
+        event_list=literal(json.dumps([EVENT])),
+        has_semicolons=rows.has_semicolons,
         is_private=is_private_event(),
         years=f"the years {EARLIEST.year} to {LATEST.year - 1}",
         max_bytes=MAX_ROW_BYTES,
@@ -94,11 +104,16 @@ def _json_columns(rows: Rows, wanted: dict[str, list[str]]) -> list[str]:
     return [column for column in first_spellings.values() if is_read(column) and not column.startswith("#")]
 
 
-def _json_rows(columns: list[str], as_json: set[str]) -> str:
+def _json_rows(columns: list[str], as_json: set[str], inline: str | None) -> str:
     known = [*columns, NEVER_READ]
+    structure = {
+        column: [EVENT] if column == inline else "json" if column in as_json else "varchar" for column in columns
+    }
     return query(
         "json_rows",
-        structure=literal(json.dumps({column: "json" if column in as_json else "varchar" for column in columns})),
+        structure=literal(json.dumps(structure)),
+        events_key=literal(inline),
+        events_are_parsed=f"document.{identifier(inline)} is not null" if inline else "true",
         known_keys=f"[{literals(known)}]",
         without_known=literal(json.dumps(dict.fromkeys(known))),
         max_nesting=MAX_NESTING,

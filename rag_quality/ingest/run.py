@@ -98,7 +98,7 @@ def _settle(store: Store, unread: list[Survey], settings: Settings, first_seq: i
     rejects = first_rejects(store, "new_rejects")
     if not added + updated + repeated and not (unchanged and store.value("select count(*) from turns")):
         names = ", ".join(found.source.name for found in unread)
-        causes = f"all {rejected:,} were rejected" + "".join(f"\n  {reject}" for reject in rejects)
+        causes = f"all {rejected:,} were rejected" + "".join(f"\n  {reject}" for reject in rejects[:5])
         raise SourceError(f"no usable row in {names}: {causes if rejected else 'it has no rows'}")
     return Ingested(added, updated, repeated, rejected, len(parts), unchanged, rejects)
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 MAX_ROW_BYTES = 16 * 2**20
 MAX_NESTING = 5000
-BATCH_BYTES = 4 * 2**20
+BATCH_BYTES = 2 * 2**20
 TOO_LONG = f"longer than the limit of {MAX_ROW_BYTES >> 20} MB"
 
 # Every batch starts with these: the part that a row is from, its line there, and why it is unreadable.
@@ -25,6 +25,7 @@ class Rows(Struct, frozen=True):
     columns: list[str]
     batches: Callable[[], Iterator["pyarrow.RecordBatch"]]
     is_json: bool = False
+    has_semicolons: bool = False
 
 
 class Reach(Struct, frozen=True):

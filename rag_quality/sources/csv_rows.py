@@ -44,7 +44,7 @@ def find_layout(part: str, head: bytes) -> Layout:
         with suppress(csv.Error):
             for row in islice(reader, HEADER_WITHIN):
                 candidates.append(Layout(delimiter, [cell.strip() for cell in row], reader.line_num))
-    if not candidates or "\0" in text:
+    if not candidates or "\0" in text[:32]:
         raise SourceError(f"{part} is not JSON, CSV or Parquet")
     layout = max(
         candidates, key=lambda found: (sum(map(is_usual_name, found.header)), -found.header_line, len(found.header))

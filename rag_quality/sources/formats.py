@@ -28,15 +28,15 @@ class OpenedFile(Struct, frozen=True):
     columns: tuple[str, ...]
     is_json: bool
     batches: Callable[[], Iterator[pyarrow.RecordBatch]]
-    types: tuple[pyarrow.DataType, ...] = ()
+    shape: object = None  # what else must agree for files to be read together
 
 
 def read_files(paths: dict[str, Path]) -> Iterator[Rows]:
     opened = [file for part, path in paths.items() if (file := _recognise(part, path))]
-    for _, group in groupby(opened, key=lambda file: file.is_json or (file.columns, file.types)):
+    for _, group in groupby(opened, key=lambda file: file.is_json or (file.columns, file.shape)):
         files = list(group)
         columns = dict.fromkeys(column for file in files for column in file.columns)
-        yield Rows(files[0].part, list(columns), partial(_chain, files), files[0].is_json)
+        yield Rows(files[0].part, list(columns), partial(_chain, files), files[0].is_json, files[0].shape == ";")
 
 
 def _chain(files: list[OpenedFile]) -> Iterator[pyarrow.RecordBatch]:
@@ -59,14 +59,18 @@ def _recognise(part: str, path: Path) -> OpenedFile | None:
 
     def blocks() -> Iterator[bytes]:
         with content() as stream:
-            yield from utf8_blocks(iter(partial(stream.read, BATCH_BYTES), b""), encoding)
+            for block in utf8_blocks(iter(partial(stream.read, BATCH_BYTES), b""), encoding):
+                yield block.replace(b"\r", b"\n") if is_old_mac else block
+
+    if is_old_mac := bool(re.match(rb"[^\r\n]*\r[^\n]", head)):  # its lines end in a bare carriage return
+        head = head.replace(b"\r", b"\n")
 
     if JSON_DOCUMENT.match(head):
         return OpenedFile(part, json_rows.document_keys(head), True, lambda: json_rows.documents(part, blocks()))
     if JSON_LINE.search(head) or re.search(r"\.(jsonl?|ndjson)\b", path.name, re.IGNORECASE):
         return OpenedFile(part, json_rows.line_keys(head), True, lambda: json_rows.lines(part, blocks()))
     layout = csv_rows.find_layout(part, head)
-    return OpenedFile(part, layout.kept, False, lambda: csv_rows.batches(part, blocks(), layout))
+    return OpenedFile(part, layout.kept, False, lambda: csv_rows.batches(part, blocks(), layout), layout.delimiter)
 
 
 @contextmanager
