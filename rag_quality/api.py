@@ -5,28 +5,42 @@
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from rag_quality.analysis import trend
+from msgspec.structs import replace
+
+from rag_quality.analysis import reports, trend
+from rag_quality.analysis.known_changes import ChangeList, all_changes, listed, localised, recorded_changes
 from rag_quality.analysis.queries import Table, run_query
-from rag_quality.analysis.results import Estimate, Report
+from rag_quality.analysis.results import Compared, Comparison, Estimate, Report
 from rag_quality.analysis.rule_usage import RuleUsage, rule_usage
 from rag_quality.analysis.scope import History
-from rag_quality.analysis.summary import summarise
 from rag_quality.analysis.turns import Timeline, TurnList, timeline, turns_behind
+from rag_quality.changes.marks import config_with_mark
+from rag_quality.changes.model import Change
 from rag_quality.config.loading import load_settings
-from rag_quality.config.selection import Filters, select
-from rag_quality.errors import RagQualityError
+from rag_quality.config.selection import Filters, select, typed_moment
+from rag_quality.errors import RagQualityError, UsageError
+from rag_quality.gate.prompts import prompt_checks
+from rag_quality.gate.results import Checked, error_check, gate_of
+from rag_quality.gate.run import checked
 from rag_quality.ingest.results import Ingested, Listener
 from rag_quality.sources.base import Reach
 from rag_quality.workspace import Location, Workspace
+from rag_quality.writing import write_whole
 
 if TYPE_CHECKING:
     import polars
 
 __all__ = [
+    "Change",
+    "ChangeList",
+    "Checked",
+    "Compared",
+    "Comparison",
     "Estimate",
     "Ingested",
     "Listener",
@@ -60,8 +74,71 @@ class Project:
         return self._workspace.ingest(sources)
 
     def report(self, *sources: Location, by: str | None = None, **filters: Unpack[Filters]) -> Report:
+        """The period's metrics, and a comparison for each change in it."""
+        recorded = recorded_changes(self.settings, strict=False)
         with self._history(sources, filters) as history:
-            return summarise(history, by)
+            return reports.period_report(history, recorded, by)
+
+    def compare(
+        self,
+        *sources: Location,
+        change: str | None = None,
+        at: str | datetime | None = None,
+        versions: tuple[str, str] | None = None,
+        baseline: Location | None = None,
+        **filters: Unpack[Filters],
+    ) -> Compared:
+        """One comparison in depth: by default, of the newest change."""
+        if sum(choice is not None for choice in (change, at, versions, baseline)) > 1:
+            raise UsageError("give only one of --change, --at, --versions and --baseline")
+        if baseline is not None:
+            with self._history(sources, filters) as history, self._history([baseline], {}) as other:
+                return reports.baseline_report(history, other)
+        recorded = recorded_changes(self.settings, strict=at is None and versions is None)
+        moment = None if at is None else typed_moment(at, self.settings.config.timezone)
+        with self._history(sources, filters, whole=True) as history:
+            return reports.change_report(history, recorded, versions or moment or change)
+
+    def check(
+        self,
+        *sources: Location,
+        baseline: Location | None = None,
+        prompts_only: bool = False,
+        **filters: Unpack[Filters],
+    ) -> Checked:
+        """Run the gate. If it could not look, the outcome is `error` and a check gives the cause."""
+        checks = []
+        try:
+            checks = prompt_checks(self.settings, required=prompts_only)
+            if prompts_only or any(check.status == "error" for check in checks):
+                return Checked(gate_of(checks))
+            recorded = None if baseline is not None else recorded_changes(self.settings)
+            with ExitStack() as stack:
+                history = stack.enter_context(self._history(sources, filters, whole=True))
+                against = recorded or stack.enter_context(self._history([baseline or ""], {}))
+                return checked(history, against, checks)
+        except RagQualityError as error:
+            return Checked(gate_of([*checks, error_check(error)]))
+
+    def changes(self, *sources: Location, **filters: Unpack[Filters]) -> ChangeList:
+        """The known changes, oldest first. Without any traces, those from git and the config."""
+        found, zone = recorded_changes(self.settings), self.settings.config.timezone
+        if sources or self._workspace.has_traces:
+            with self._history(sources, filters, whole=True) as history:
+                found = all_changes(history, found)
+        return listed(found, select(filters, zone), zone)
+
+    def mark(
+        self, label: str, *, at: str | datetime | None = None, route: str | None = None, commit: str | None = None
+    ) -> Change:
+        """Record a change in the config: by default, as of now. With `commit`, say when that commit went live."""
+        zone = self.settings.config.timezone
+        moment = datetime.now(UTC).replace(microsecond=0) if at is None else typed_moment(at, zone)
+        text, settings = config_with_mark(self.settings, moment, label=label, route=route, commit=commit)
+        changes = recorded_changes(settings, strict=commit is not None).changes
+        write_whole(settings.file, text)
+        self.settings, self._workspace = settings, replace(self._workspace, settings=settings)
+        return localised([change for change in changes if not commit or change.answers_to(commit)][-1], zone)
 
     def traces(
         self, metric: str, *sources: Location, invert: bool = False, limit: int = 20, **filters: Unpack[Filters]
@@ -92,9 +169,17 @@ class Project:
             return Table(relation.columns, relation.fetchall())
 
     @contextmanager
-    def _history(self, sources: Sequence[Location], filters: Filters) -> Iterator[History]:
-        zone = self.settings.config.timezone
-        selection = select(filters, zone)
-        reach = Reach(selection.since and selection.since - trend.REACH, selection.until, selection.as_of)
-        with self._workspace.reading(sources, reach) as (store, rules):
-            yield History(store, rules, zone, selection)
+    def _history(self, sources: Sequence[Location], filters: Filters, *, whole: bool = False) -> Iterator[History]:
+        """Unless the whole history is needed, a one-off reads only the period and what its figures depend on."""
+        config = self.settings.config
+        selection = select(filters, config.timezone)
+        around = 2 * (config.compare.window + config.compare.settle)  # changes judged as one can span a window too
+        since, until = (
+            selection.since and selection.since - max(trend.REACH, around),
+            selection.until and selection.until + around,
+        )
+        with self._workspace.reading(sources, None if whole else Reach(since, until, selection.as_of)) as (
+            store,
+            rules,
+        ):
+            yield History(store, rules, self.settings, selection)

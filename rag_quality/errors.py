@@ -1,5 +1,6 @@
 """The errors that a user can put right. The command line prints them in a line and exits 2."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -30,6 +31,11 @@ def nearest_hint(word: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     closest = get_close_matches(word.casefold(), by_folded, n=1, cutoff=0)
     return f"; the nearest is '{by_folded[closest[0]]}'" if closest else ""
+
+
+def without_passwords(message: str) -> str:
+    """For a message that may quote what the user typed."""
+    return re.sub(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]+", r"\1\2***", message)
 
 
 def first_line(error: BaseException) -> str:

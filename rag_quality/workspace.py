@@ -27,6 +27,11 @@ class Workspace(Struct, frozen=True):
     sync: bool
     listener: Listener
 
+    @property
+    def has_traces(self) -> bool:
+        source = self.settings.config.source
+        return self.store_path.exists() or (self.sync and bool(source.url or source.url_env or source.path))
+
     def ingest(self, locations: Sequence[Location]) -> Ingested:
         locations = locations or configured_locations(self.settings)
         if not locations:

@@ -55,7 +55,7 @@ FORMS = {
     "semicolons under a title": lambda path: as_csv(
         read(path), encoding="utf-8-sig", before="Traces;;\n\n", delimiter=";"
     ),
-    "carriage returns": lambda path: as_csv(read(path), lineterminator="\r"),
+    "carriage returns": lambda path: as_csv(read(path), lineterminator="\r", quoting=csv.QUOTE_ALL),
     "parquet": as_parquet,
     "folder": in_pieces,
     "glob": lambda path: in_pieces(path) + "/**/[abc].*",

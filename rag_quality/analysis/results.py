@@ -1,15 +1,18 @@
 """The results of a report. Their fields are the keys of its JSON."""
 
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
+from rag_quality.changes.model import Change
 from rag_quality.config.model import Direction
 from rag_quality.ingest.results import Reject
 from rag_quality.messages import Note
 from rag_quality.result import Result, Tabular
 from rag_quality.rules.model import Kind
+from rag_quality.stats.verdicts import Verdict
 
 
 class Estimate(Struct, frozen=True, omit_defaults=True):
@@ -72,11 +75,74 @@ class Trend(Struct, frozen=True):
     points: dict[date, Estimates]
 
 
+class Figure(Struct, frozen=True):
+    count: int | None
+    of: int
+    value: float | None
+
+
+class Needed(Struct, frozen=True):
+    """About what would settle a verdict: more turns, and days of them at the current traffic."""
+
+    turns: int
+    days: float | None
+    on_both_sides: bool  # the before side is too small for any amount of waiting
+
+
+class Contrast(Struct, frozen=True):
+    """One metric on the two sides of a change. `delta`, `low` and `high` are adjusted for the route mix."""
+
+    before: Figure
+    after: Figure
+    raw_delta: float | None
+    delta: float | None
+    low: float | None
+    high: float | None
+    verdict: Verdict
+    could_miss: float | None = None  # with no_change: the largest harm that is not ruled out
+    needed: Needed | None = None  # with too_few
+    vanished: bool = False  # it rests on a frequent event that is no longer logged
+    missing: Note | None = None
+
+
+Contrasts = dict[str, Contrast]
+
+
+class Side(Struct, frozen=True):
+    since: datetime | None
+    until: datetime | None
+    turns: int  # finished
+
+
+class Finding(Struct, frozen=True):
+    """A metric that got better or worse, and where."""
+
+    metric: str
+    verdict: Verdict
+    route: str | None  # whose figures these are; None for the pooled ones
+    contrast: Contrast
+    mostly_on: str | None = None  # for pooled figures, the route that contributes most
+    contract: str | None = None
+    examples: list[str] = []
+
+
+class Comparison(Struct, frozen=True):
+    change: Change
+    before: Side
+    after: Side
+    metrics: Contrasts  # those that matter first
+    routes: dict[str, Contrasts]
+    findings: list[Finding]  # the worst first
+    is_filling: bool
+    vanished_events: list[str]
+    notes: list[Note]
+
+
 class Report(Result, frozen=True):
     period: Period
     turns: Turns
     metrics: Estimates
-    comparisons: list[Any]
+    comparisons: list[Comparison]
     notes: list[Note]
     routes: dict[str, Estimates]
     by: str | None
@@ -90,6 +156,7 @@ class Report(Result, frozen=True):
     as_of: datetime
     rejects: list[Reject]
     definitions: dict[str, Definition]
+    primary: list[str]
 
     def table(self) -> Tabular:
         """A row for each metric: overall, and then in each group of `by`."""
@@ -100,3 +167,18 @@ class Report(Result, frozen=True):
             for metric, estimate in estimates.items()
         ]
         return ("metric", *["group"] * len(label), *figures), rows
+
+
+class Compared(Report, frozen=True):
+    """A report on the time around one change, with that change as its only comparison."""
+
+    def table(self) -> Tabular:
+        """A row for each metric: pooled, and then on each route."""
+        comparison, figures = self.comparisons[0], ("raw_delta", "delta", "low", "high", "verdict")
+        sides = [f"{side}_{name}" for side in ("before", "after") for name in Figure.__struct_fields__]
+        rows = [
+            (metric, route, *astuple(found.before), *astuple(found.after), *(getattr(found, name) for name in figures))
+            for route, contrasts in ((None, comparison.metrics), *comparison.routes.items())
+            for metric, found in contrasts.items()
+        ]
+        return ("metric", "route", *sides, *figures), rows

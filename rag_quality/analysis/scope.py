@@ -1,17 +1,19 @@
 """A set of turns to analyse, and what is known about it before any metric is computed."""
 
-from datetime import datetime
+from collections.abc import Collection
+from datetime import UTC, datetime
 from functools import cached_property
 
 from msgspec import Struct
 
+from rag_quality.config.model import Settings
 from rag_quality.config.selection import Selection
-from rag_quality.config.units import Zone
+from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.messages import Note
 from rag_quality.rules.facts import facts_as_of
 from rag_quality.rules.model import Metric, RuleSet, evidence_column
-from rag_quality.sqltext import identifier, literal, query
+from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.connection import Store
 
 EVIDENCE = ("known_events", "events", "answer", "route")
@@ -42,8 +44,9 @@ class Scope:
         bounds = [f"started_at {sign} {literal(bound)}" for sign, bound in ((">=", since), ("<", until)) if bound]
         return self.where(" and ".join(bounds)) if bounds else self
 
-    def on_route(self, route: str | None) -> "Scope":
-        return self if route is None else self.where(f"{ROUTE} = {literal(route)}")
+    def on_routes(self, routes: Collection[str]) -> "Scope":
+        """No routes stands for all traffic."""
+        return self.where(f"{ROUTE} in ({literals(routes)})") if routes else self
 
     @cached_property
     def overview(self) -> Overview:
@@ -71,20 +74,29 @@ class Scope:
 class History:
     """Everything that a store knew at the selection's `as_of`."""
 
-    def __init__(self, store: Store, rules: RuleSet, zone: Zone, selection: Selection) -> None:
-        self.store, self.rules, self.zone, self.selection = store, rules, zone, selection
+    def __init__(self, store: Store, rules: RuleSet, settings: Settings, selection: Selection) -> None:
+        self.store, self.rules, self.settings, self.selection = store, rules, settings, selection
+        self.zone = settings.config.timezone
         known = f"where started_at < {literal(selection.as_of)}" if selection.as_of else ""
-        self.newest: datetime | None = store.value(f"select max(started_at) from facts {known}")
+        newest: datetime | None = store.value(f"select max(started_at) from facts {known}")
+        self.newest = newest and newest.astimezone(UTC)
         self.everything = Scope(store, rules, facts_as_of(store, rules, self.newest, selection.as_of))
-        self.traffic = self.everything.on_route(selection.route)
+        self.traffic = self.everything.on_routes([] if selection.route is None else [selection.route])
         self.period = self.traffic.between(selection.since, selection.until)
-        if selection.route is not None and not self.period.overview.turns:
-            self.check_route(selection.route)
+        if selection.route is not None and selection.route not in self.routes:
+            raise UsageError(f"no turn took the route '{selection.route}'{nearest_hint(selection.route, self.routes)}")
 
-    def check_route(self, route: str) -> None:
-        routes = [name for (name,) in self.store.rows(f"select distinct {ROUTE} from facts")]
-        if route not in routes:
-            raise UsageError(f"no turn took the route '{route}'{nearest_hint(route, routes)}")
+    @cached_property
+    def routes(self) -> list[str]:
+        return sorted(name for (name,) in self.store.rows(f"select distinct {ROUTE} from facts"))
+
+    def over(self, selection: Selection) -> "History":
+        return History(self.store, self.rules, self.settings, selection)
+
+    @property
+    def end(self) -> datetime:
+        """Just after the newest turn."""
+        return self.newest + TICK if self.newest else self.selection.now
 
     def local(self, moment: datetime | None) -> datetime | None:
         return moment and moment.astimezone(self.zone)

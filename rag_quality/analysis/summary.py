@@ -4,27 +4,29 @@ from collections import defaultdict
 from datetime import timedelta
 
 from rag_quality.analysis.estimates import estimate_all, estimate_groups, shown_metrics
-from rag_quality.analysis.results import Contract, Definition, Estimates, Period, Report, Turns
+from rag_quality.analysis.results import Comparison, Contract, Definition, Estimates, Period, Report, Turns
 from rag_quality.analysis.scope import ROUTE, History, Scope
 from rag_quality.analysis.trend import trend
+from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.ingest.results import first_rejects
 from rag_quality.messages import Note
 from rag_quality.rules.model import Metric, contract_column
 from rag_quality.sqltext import identifier
+from rag_quality.store.connection import Store
 
 MOST_GROUPS = 1000
 FIELD_DIMENSIONS = ("route", "model", "prompt_version", "status")
 CLOCK_SKEW = timedelta(hours=1)
 
 
-def summarise(history: History, by: str | None = None) -> Report:
+def summarise(history: History, comparisons: list[Comparison], notes: list[Note], by: str | None = None) -> Report:
     scope, store, selection = history.period, history.store, history.selection
     overview, shown = scope.overview, shown_metrics(scope)
     rejected = store.value("select count(*) from rejects")
     has_routes = "route" in overview.evidence
     routes = estimate_groups(scope, [metric for metric in shown if metric.id != "route"], ROUTE) if has_routes else {}
-    after_newest = overview.newest and overview.newest + timedelta(microseconds=1)
+    after_newest = overview.newest and overview.newest + TICK
     return Report(
         period=Period(
             history.local(selection.since or overview.oldest),
@@ -33,8 +35,8 @@ def summarise(history: History, by: str | None = None) -> Report:
         ),
         turns=Turns(overview.finished, overview.running, rejected, overview.conversations),
         metrics=estimate_all(scope),
-        comparisons=[],
-        notes=_notes(history),
+        comparisons=comparisons,
+        notes=notes + _notes(history),
         routes=routes,
         by=by,
         groups=_groups(scope, shown, by) if by else {},
@@ -42,12 +44,17 @@ def summarise(history: History, by: str | None = None) -> Report:
         trend=trend(history),
         route=selection.route,
         pack=scope.rules.pack,
-        sources=[name for (name,) in store.rows("select distinct source from parts order by source")],
+        sources=source_names(store),
         newest_turn=history.local(history.newest),
         as_of=selection.now.astimezone(history.zone),
         rejects=first_rejects(store, "rejects"),
-        definitions={name: _definition(metric) for name, metric in scope.rules.metrics.items()},
+        definitions={name: definition_of(metric) for name, metric in scope.rules.metrics.items()},
+        primary=history.settings.config.compare.primary,
     )
+
+
+def source_names(store: Store) -> list[str]:
+    return [name for (name,) in store.rows("select distinct source from parts order by source")]
 
 
 def broken_contracts(scope: Scope) -> list[Contract]:
@@ -85,7 +92,7 @@ def _notes(history: History) -> list[Note]:
     return notes
 
 
-def _definition(metric: Metric) -> Definition:
+def definition_of(metric: Metric) -> Definition:
     config = metric.definition
     measures = config.count or config.share or config.mean or config.value or ""
     return Definition(metric.kind, config.better, config.unit, config.label, metric.is_users, measures, config.of)

@@ -17,41 +17,60 @@ Samples = dict[str, Sample]
 Columns = dict[str, Sequence[Any]]
 
 
-def tally(scope: Scope, metrics: Sequence[Metric], group: str = ONE_GROUP) -> dict[str, Samples]:
+def tally(scope: Scope, metrics: Sequence[Metric], group: str = ONE_GROUP, *, days: bool = False) -> dict[str, Samples]:
     """For each value of the SQL text `group`, each metric's sample. A share gives one for each of its values."""
     overview = scope.overview
     bucketed = overview.conversations > MOST_CLUSTERS
     length = overview.turns / overview.conversations if bucketed else 0
-    curves = {metric.id: _curves(scope, metric, group) for metric in metrics if metric.kind == "quantile"}
+    curves = {metric.id: curves_of(scope, metric, group) for metric in metrics if metric.kind == "quantile"}
     sums = {metric.id: _sums(metric) for metric in metrics}
     sql = query(
         "cells",
         facts=scope.facts,
         group=group,
         cluster=f"conversation % {BUCKETS}" if bucketed else "conversation",
+        day="day" if days else "null",
+        sets="(group_key, cluster_key)" + ", (group_key, day)" * days,
         sums=", ".join(["count(*)", *(sql for parts in sums.values() for sql in parts.values())]),
         thresholds="".join(_threshold_join(metric, curves[metric.id]) for metric in metrics if metric.id in curves),
     )
-    cells = defaultdict(list)
-    for row in scope.store.rows(sql):
-        cells[row[0]].append(row)
-    columns: dict[str, dict[str, Columns]] = {metric.id: {} for metric in metrics}
-    for key, rows in cells.items():
-        _, clusters, _, *rest = zip(*rows, strict=True)
-        remaining = iter(rest)
-        for metric in metrics:
-            columns[metric.id][key] = {"clusters": clusters} | {name: next(remaining) for name in sums[metric.id]}
-    groups: dict[str, Samples] = {key: {} for key in sorted(cells)}
+    rows = scope.store.rows(sql)
+    by_cluster = _columns([row for row in rows if row[1] is not None], sums, 1)
+    by_day = _columns([row for row in rows if row[1] is None], sums, 2)
+    groups: dict[str, Samples] = {key: {} for key in sorted(by_cluster)}
     for metric in metrics:
-        by_group = columns[metric.id]
-        values = sorted(
-            {value for found in by_group.values() for counts in found.get("shares", ()) for value in counts or ()}
+        shares = (counts or () for found in by_cluster.values() for counts in found[metric.id].get("shares", ()))
+        names = (
+            {f"{metric.id}.{value}": value for value in sorted(set().union(*shares))}
+            if metric.kind == "share"
+            else {metric.id: None}
         )
-        for key, found in by_group.items():
-            if metric.kind == "share":
-                groups[key] |= {f"{metric.id}.{value}": _share(found, value, length) for value in values}
-            else:
-                groups[key][metric.id] = _sample(found, length, curves.get(metric.id, {}).get(key))
+        for key, samples in groups.items():
+            columns, curve = by_cluster[key][metric.id], curves.get(metric.id, {}).get(key)
+            repeats = sum(columns["repeats"]) if "repeats" in columns else None
+            for name, value in names.items():
+                daily = _as_sums(by_day[key][metric.id], value) if days else None
+                samples[name] = Sample(
+                    _as_sums(columns, value), length, sum(columns.get("squares", ())), repeats, curve, daily
+                )
+    return groups
+
+
+def _columns(
+    rows: list[tuple[Any, ...]], sums: dict[str, dict[str, str]], cluster_at: int
+) -> dict[str, dict[str, Columns]]:
+    """By group and metric, each sum across the clusters."""
+    cells = defaultdict(list)
+    for row in rows:
+        cells[row[0]].append(row)
+    groups: dict[str, dict[str, Columns]] = {}
+    for key, own in cells.items():
+        columns = list(zip(*own, strict=True))
+        remaining = iter(columns[4:])
+        groups[key] = {
+            metric: {"clusters": columns[cluster_at]} | {name: next(remaining) for name in names}
+            for metric, names in sums.items()
+        }
     return groups
 
 
@@ -69,18 +88,14 @@ def _sums(metric: Metric) -> dict[str, str]:
     return sums
 
 
-def _share(columns: Columns, value: str, length: float) -> Sample:
-    totals = [counts.get(value, 0) if counts else 0 for counts in columns["shares"]]
-    return Sample(Sums(columns["clusters"], totals, columns["sizes"]), length)
+def _as_sums(columns: Columns, value: str | None) -> Sums:
+    totals = (
+        columns["totals"] if value is None else [counts.get(value, 0) if counts else 0 for counts in columns["shares"]]
+    )
+    return Sums(columns["clusters"], totals, columns["sizes"])
 
 
-def _sample(columns: Columns, length: float, curve: Curve | None) -> Sample:
-    repeats = sum(columns["repeats"]) if "repeats" in columns else None
-    sums = Sums(columns["clusters"], columns["totals"], columns["sizes"])
-    return Sample(sums, length, sum(columns.get("squares", ())), repeats, curve)
-
-
-def _curves(scope: Scope, metric: Metric, group: str) -> dict[str, Curve]:
+def curves_of(scope: Scope, metric: Metric, group: str = ONE_GROUP) -> dict[str, Curve]:
     probabilities = sorted({*QUANTILE_GRID, metric.quantile})
     column = identifier(metric.column or "")
     sql = query(

@@ -1,12 +1,12 @@
 """The commands."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from rag_quality.cli.options import OutputOptions, PeriodOptions, ProjectOptions, ReadingOptions, Sources
-from rag_quality.errors import UsageError
+from rag_quality.cli.options import Baseline, OutputOptions, PeriodOptions, ProjectOptions, ReadingOptions, Sources
+from rag_quality.errors import RagQualityError, UsageError
 
 if TYPE_CHECKING:
     from rag_quality.cli.output import Output
@@ -45,11 +45,104 @@ def report(
     sources: Sources = None,
     by: Annotated[str | None, Option(metavar="DIMENSION", help="route, model, tier, day, week or any signal.")] = None,
 ) -> None:
-    """Show the metrics for a period.
+    """Show a period's metrics, and each prompt change in it.
 
     Example: rag-quality report traces.jsonl --last 7d --by day
     """
     _output(output).show(project.open().report(*sources or (), by=by, **period.filters()))
+
+
+def compare(
+    period: PeriodOptions,
+    output: OutputOptions,
+    project: ReadingOptions,
+    sources: Sources = None,
+    change: Annotated[str | None, Option(metavar="ID", help="Default: the newest change.")] = None,
+    at: Annotated[str | None, Option(metavar="TIME", help="Before and after this moment.")] = None,
+    versions: Annotated[tuple[str, str] | None, Option(metavar="A B", help="Two prompt versions.")] = None,
+    baseline: Baseline = None,
+) -> None:
+    """Go into one change in depth.
+
+    Example: rag-quality compare --change b40b348
+    """
+    shown = _output(output)
+    shown.show(
+        project.open().compare(
+            *sources or (), change=change, at=at, versions=versions, baseline=baseline, **period.filters()
+        )
+    )
+
+
+def changes(
+    period: PeriodOptions,
+    output: OutputOptions,
+    project: ReadingOptions,
+    sources: Sources = None,
+    diff: Annotated[bool, Option("--diff", help="Show each prompt's diff.")] = False,
+) -> None:
+    """List the known changes.
+
+    Example: rag-quality changes --last 30d --diff
+    """
+    _output(output, diffs=diff).show(project.open().changes(*sources or (), **period.filters()))
+
+
+def mark(
+    project: ProjectOptions,
+    label: Annotated[str, Argument(metavar="LABEL", help="What changed.")],
+    at: Annotated[str | None, Option(metavar="TIME", help="Default: now.")] = None,
+    route: Annotated[str | None, Option(metavar="NAME", help="Default: all traffic.")] = None,
+    commit: Annotated[str | None, Option(metavar="HASH", help="The prompt commit that went live then.")] = None,
+) -> None:
+    """Record a deploy, or any other change, in the config.
+
+    Example: rag-quality mark "new reranker" --route SEARCH
+    """
+    from rag_quality.cli.messages import tell
+
+    opened = project.open()
+    marked = opened.mark(label, at=at, route=route, commit=commit)
+    tell(f"Recorded {marked.id} at {marked.start.isoformat()} in {opened.settings.file}")
+
+
+def check(
+    period: PeriodOptions,
+    output: OutputOptions,
+    project: ReadingOptions,
+    sources: Sources = None,
+    baseline: Baseline = None,
+    prompts_only: Annotated[bool, Option("--prompts-only", help="Only the prompt contracts; needs no traces.")] = False,
+    report_only: Annotated[
+        bool, Option("--report-only", help="Exit 0 even if the gate fails, but not on an error.")
+    ] = False,
+    allow_inconclusive: Annotated[bool, Option("--allow-inconclusive", help="Exit 0 in place of 3.")] = False,
+) -> None:
+    """The CI gate. Exits 0 pass, 1 fail, 2 error, 3 too few turns.
+
+    Example: rag-quality check pr.jsonl --baseline main.jsonl -o junit.xml
+    """
+    from rag_quality.cli.github import tell_github
+    from rag_quality.cli.messages import tell
+    from rag_quality.gate.results import Checked, error_check, gate_of
+
+    shown = _output(output, is_gate=True, forgives_inconclusive=allow_inconclusive or report_only)
+    try:
+        result = project.open().check(*sources or (), baseline=baseline, prompts_only=prompts_only, **period.filters())
+    except RagQualityError as error:  # in the config; the files that CI collects must still say so
+        result = Checked(gate_of([error_check(error)]))
+    for found in result.gate.checks:
+        if found.status == "error":
+            tell(f"Error: {found.message}")
+    tell_github(result, on_stdout=output.format in (None, "terminal"))
+    shown.show(result)
+    codes = {
+        "pass": 0,
+        "fail": 0 if report_only else 1,
+        "error": 2,
+        "inconclusive": 0 if report_only or allow_inconclusive else 3,
+    }
+    raise Exit(codes[result.gate.outcome])
 
 
 def traces(
@@ -100,10 +193,10 @@ def sql(
     _output(output).show(project.open().sql_rows(query, *sources or ()))
 
 
-def _output(options: OutputOptions) -> "Output":
+def _output(options: OutputOptions, **look: Any) -> "Output":
     from rag_quality.cli.output import Output
 
-    return Output(options)
+    return Output(options, **look)
 
 
-COMMANDS = (demo, ingest, report, traces, rules, sql)
+COMMANDS = (demo, ingest, report, compare, changes, mark, check, traces, rules, sql)

@@ -4,9 +4,9 @@ import re
 import sys
 import time
 
+from rag_quality.errors import without_passwords
 from rag_quality.render.document import printable
 
-PASSWORD = re.compile(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]+")
 QUIET_SECONDS = 1
 
 
@@ -32,7 +32,12 @@ class _Progress:
 progress = _Progress()
 
 
+def without_commands(text: str) -> str:
+    """GitHub's runner obeys a line that starts with :: or holds ##[, whoever wrote it."""
+    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", text).replace("##[", "## [")
+
+
 def tell(message: str) -> None:
     progress.clear()
-    for line in PASSWORD.sub(r"\1\2***", message).split("\n"):
-        print(printable(line), file=sys.stderr, flush=True)
+    for line in without_passwords(message).split("\n"):
+        print(without_commands(printable(line)), file=sys.stderr, flush=True)

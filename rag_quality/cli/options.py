@@ -17,6 +17,7 @@ Sources = Annotated[
     list[str] | None,
     Argument(metavar="SOURCE", help="A file, folder, glob, - or database URL.", show_default=False),
 ]
+Baseline = Annotated[str | None, Option(metavar="SOURCE", help="Another set of traces to compare against.")]
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class PeriodOptions:
 @dataclass(frozen=True)
 class OutputOptions:
     format: Annotated[
-        Literal["terminal", "json", "markdown", "csv"] | None, Option(help="What to print. Default: terminal.")
+        Literal["terminal", "json", "markdown", "csv", "junit"] | None, Option(help="What to print. Default: terminal.")
     ] = None
     output: Annotated[
         list[Path] | None,

@@ -40,7 +40,8 @@ def _convert(value: Any, shape: Any, key: str) -> Any:
     """Like `msgspec.convert`, but a table at a time, so that an error has the whole key."""
     try:
         if isinstance(value, dict) and get_origin(shape) is dict:
-            return {name: _convert(item, get_args(shape)[1], f"{key}.{name}") for name, item in value.items()}
+            entries = _dotted(value) if hasattr(get_args(shape)[1], "parse") else value
+            return {name: _convert(item, get_args(shape)[1], f"{key}.{name}") for name, item in entries.items()}
         if isinstance(value, list) and get_origin(shape) is list:
             return [_convert(item, get_args(shape)[0], f"{key}[{place}]") for place, item in enumerate(value, 1)]
         if isinstance(value, dict) and hasattr(shape, "__struct_fields__"):
@@ -51,6 +52,17 @@ def _convert(value: Any, shape: Any, key: str) -> Any:
     except (msgspec.ValidationError, ValueError) as error:
         choices = [choice for option in get_args(shape) for choice in get_args(option) if isinstance(choice, str)]
         raise ConfigError(f"{key}: {error}" + (f"; use {' or '.join(choices)}" if choices else "")) from None
+
+
+def _dotted(table: dict[str, Any]) -> dict[str, Any]:
+    """To TOML, the metric in `tier.regex = ">= 30%"` is a table within a table."""
+    return {
+        f"{name}{rest}": item
+        for name, value in table.items()
+        for rest, item in (
+            {f".{key}": item for key, item in value.items()} if isinstance(value, dict) else {"": value}
+        ).items()
+    }
 
 
 def _convert_table(table: dict[str, Any], shape: Any, prefix: str) -> Any:

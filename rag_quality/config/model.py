@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from rag_quality.config.units import Duration, Zone
+from rag_quality.config.units import Amount, Duration, Limit, Moment, Zone
 
 Direction = Literal["higher", "lower"]
 Texts = str | list[str]
@@ -64,6 +64,58 @@ class ContractConfig(Struct, frozen=True):
             raise ValueError("give at least one of starts_with, contains, matches, never_matches and json_schema")
 
 
+class PromptConfig(Struct, frozen=True):
+    file: str
+    constant: str | None = None
+    key: str | None = None  # the same as constant, for a YAML, JSON or TOML file
+    route: str | None = None
+    must_contain: Texts = []
+    must_not_contain: Texts = []
+
+    def __post_init__(self) -> None:
+        if self.constant and self.key:
+            raise ValueError("give only one of constant and key")
+        if "" in (*as_list(self.must_contain), *as_list(self.must_not_contain)):
+            raise ValueError("a marker is empty")
+
+
+class ChangeConfig(Struct, frozen=True):
+    at: Moment
+    label: str | None = None
+    route: str | None = None
+    commit: Annotated[str, Meta(pattern="^[0-9a-fA-F]{4,64}$")] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.label and not self.commit:
+            raise ValueError("give a label, or a commit")
+
+
+class CompareConfig(Struct, frozen=True):
+    window: Duration = Duration(days=14)
+    settle: Duration = Duration()
+    primary: list[str] = field(default_factory=lambda: ["format_compliance", "hitl_recovery"])
+    margin: Amount = Amount("10pt")
+    branch: Annotated[str, Meta(pattern="^[^-]")] = "HEAD"
+
+    def __post_init__(self) -> None:
+        if not self.window:
+            raise ValueError("window must be longer than zero")
+        if self.margin.unit not in ("pt", "%") or not 0 < self.margin.number <= 100:
+            raise ValueError("margin is in points, above 0 and up to 100, as in '10pt'")
+
+
+class RouteGate(Struct, frozen=True):
+    limits: dict[str, Limit] = {}
+
+
+class GateConfig(RouteGate, frozen=True):
+    routes: dict[str, RouteGate] = {}
+    tolerance: dict[str, Amount] = {}
+    accept: list[str] = []
+    min_turns: Annotated[int, Meta(ge=1)] = 30
+    max_age: Duration = Duration(days=3)
+
+
 class RulesConfig(Struct, frozen=True):
     """What a pack and a user's config have in common."""
 
@@ -79,6 +131,10 @@ class Config(RulesConfig, frozen=True):
     lock_timeout: Duration = Duration(seconds=60)
     memory_limit: Annotated[str, Meta(pattern=r"^\d+(\.\d+)? ?[MG]B$")] = "500MB"
     source: SourceConfig = SourceConfig()
+    prompts: dict[str, PromptConfig] = {}
+    changes: list[ChangeConfig] = []
+    compare: CompareConfig = CompareConfig()
+    gate: GateConfig = GateConfig()
 
 
 class Settings(Struct, frozen=True):

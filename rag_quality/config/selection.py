@@ -39,6 +39,13 @@ def select(filters: Filters, zone: ZoneInfo) -> Selection:
         raise UsageError(str(error)) from None
 
 
+def typed_moment(typed: str | datetime, zone: ZoneInfo) -> datetime:
+    try:
+        return parse_moment(typed, zone)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
 def _select(filters: Filters, zone: ZoneInfo) -> Selection:
     if unknown := filters.keys() - Filters.__optional_keys__:
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")

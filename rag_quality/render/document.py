@@ -40,8 +40,31 @@ class Grid(Struct, frozen=True):
     layout: str
 
 
-Block = Heading | Paragraph | Bullets | Grid
+class Diff(Struct, frozen=True):
+    text: str
+
+    @property
+    def lines(self) -> list[Span]:
+        tones: dict[str, Tone] = {"+": "good", "-": "bad", "@": "faint"}
+        return [
+            as_span(Span(line, "faint" if line[:4] in ("--- ", "+++ ") else tones.get(line[:1], "plain")))
+            for line in self.text.split("\n")
+        ]
+
+
+Block = Heading | Paragraph | Bullets | Grid | Diff
 Document = list[Block]
+
+
+def tidied(document: Document) -> Document:
+    """Without empty lists and tables, and with lists that follow one another joined."""
+    blocks: Document = []
+    for block in document:
+        if isinstance(block, Bullets) and blocks and isinstance(blocks[-1], Bullets):
+            blocks[-1] = Bullets([*blocks[-1].items, *block.items])
+        elif not ((isinstance(block, Bullets) and not block.items) or (isinstance(block, Grid) and not block.rows)):
+            blocks.append(block)
+    return blocks
 
 
 def as_span(cell: Cell) -> Span:

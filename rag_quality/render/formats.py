@@ -2,15 +2,19 @@
 
 import msgspec
 
+from rag_quality.analysis.known_changes import ChangeList
 from rag_quality.analysis.queries import Table
-from rag_quality.analysis.results import Report
+from rag_quality.analysis.results import Compared, Report
 from rag_quality.analysis.rule_usage import RuleUsage
 from rag_quality.analysis.turns import Timeline, TurnList
+from rag_quality.gate.results import Checked
 from rag_quality.ingest.results import Ingested
 from rag_quality.messages import Words
 from rag_quality.render import listings
+from rag_quality.render.comparison import comparison_document
 from rag_quality.render.data import to_csv, to_json
-from rag_quality.render.document import Document
+from rag_quality.render.document import Document, tidied
+from rag_quality.render.gate import gate_document, to_junit
 from rag_quality.render.markdown import to_markdown
 from rag_quality.render.report import report_document
 from rag_quality.result import Result
@@ -20,6 +24,8 @@ class Look(msgspec.Struct, frozen=True):
     language: str = "en"
     colour: bool = False
     width: int = 80
+    diffs: bool = False
+    forgives_inconclusive: bool = False
 
 
 def render(result: Result, form: str, look: Look | None = None) -> str:
@@ -28,7 +34,9 @@ def render(result: Result, form: str, look: Look | None = None) -> str:
         return to_json(result)
     if form == "csv":
         return to_csv(*result.table())
-    document = _document(result, Words(look.language))
+    if form == "junit" and isinstance(result, Checked):
+        return to_junit(result.gate, forgives_inconclusive=look.forgives_inconclusive)
+    document = tidied(_document(result, look))
     if form == "markdown":
         return to_markdown(document)
     from rag_quality.render.terminal import to_terminal
@@ -36,8 +44,15 @@ def render(result: Result, form: str, look: Look | None = None) -> str:
     return to_terminal(document, colour=look.colour, width=look.width)
 
 
-def _document(result: Result, say: Words) -> Document:
+def _document(result: Result, look: Look) -> Document:
+    say = Words(look.language)
     match result:
+        case Checked():
+            return gate_document(result, say)
+        case Compared():
+            return comparison_document(result, say)
+        case ChangeList():
+            return listings.changes_document(result, look.diffs)
         case Report():
             return report_document(result, say)
         case TurnList():

@@ -4,12 +4,13 @@ import json
 from collections.abc import Sized
 from typing import Any
 
+from rag_quality.analysis import numbers
+from rag_quality.analysis.known_changes import ChangeList
 from rag_quality.analysis.queries import Table
 from rag_quality.analysis.rule_usage import RuleUsage
 from rag_quality.analysis.turns import Timeline, TurnList
 from rag_quality.ingest.results import Ingested
-from rag_quality.render import numbers
-from rag_quality.render.document import Block, Bullets, Cell, Document, Grid, Heading, Paragraph, Span, shortened
+from rag_quality.render.document import Block, Bullets, Cell, Diff, Document, Grid, Heading, Paragraph, Span, shortened
 
 WIDEST_GRID = 6
 
@@ -60,6 +61,24 @@ def timeline_document(timeline: Timeline) -> Document:
     ]
 
 
+def changes_document(found: ChangeList, with_diffs: bool) -> Document:
+    rows = [
+        [
+            change.id,
+            numbers.moment(change.at),
+            change.prompt or change.kind,
+            ", ".join(change.routes) or "all",
+            change.label,
+        ]
+        for change in found.changes
+    ]
+    none = "No changes are known. Name your prompts under [prompts] in the config, log a prompt_version, or use `mark`."
+    document: Document = [Grid(["id", "when", "what", "route", "label"], rows, "wlwww") if rows else Paragraph([none])]
+    for change in found.changes if with_diffs else ():
+        document += _section(f"{change.id} {change.label}", Diff(change.diff or ""), change.diff or "")
+    return document + _section("Notes", Bullets([str(note) for note in found.notes]), found.notes)
+
+
 def rules_document(usage: RuleUsage) -> Document:
     signals: list[list[Cell]] = [
         [found.name + " *" * found.is_users, f"{found.matches:,}", Span(shortened(found.sql, 130), "faint")]
@@ -78,7 +97,9 @@ def rules_document(usage: RuleUsage) -> Document:
 
 def table_document(table: Table) -> Document:
     rows = [[_plain(value) for value in row] for row in table.rows]
-    if len(table.columns) <= WIDEST_GRID or not rows:
+    if not rows:
+        return [Paragraph(["No rows."])]
+    if len(table.columns) <= WIDEST_GRID:
         return [Grid(table.columns, rows, "w" * len(table.columns))]
     return [
         Grid(["", ""], [[Span(name, "faint"), cell] for name, cell in zip(table.columns, row, strict=True)], "ww")

@@ -2,7 +2,7 @@
 
 import re
 
-from rag_quality.render.document import Block, Bullets, Cell, Document, Heading, Paragraph, as_span
+from rag_quality.render.document import Block, Bullets, Cell, Diff, Document, Heading, Paragraph, as_span
 
 # Markup, HTML, bare links, emoji codes, and whatever would open a block at the start of a line.
 ACTIVE = re.compile(r"[\\`*\[\]<>|~$&]|(?<!\w)_|_(?![^\W_])|:(?=[/a-z])|(?<=www)\.|^[-+#=]|(?<=^\d)[.)](?= )")
@@ -17,6 +17,9 @@ def _block(block: Block) -> str:
         return f"{'#' * block.level} {_cell(block.text)}"
     if isinstance(block, Paragraph):
         return "  \n".join(map(_cell, block.lines))
+    if isinstance(block, Diff):
+        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", block.text)), default=0))
+        return "\n".join([f"{fence}diff", *(line.text for line in block.lines), fence])
     if isinstance(block, Bullets):
         return "\n".join(f"- {_cell(item)}" for item in block.items)
     rule = ["---:" if kind == "r" else "---" for kind in block.layout]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from rag_quality.analysis import numbers
 from rag_quality.analysis.results import Estimate, Estimates, Report, family
 from rag_quality.messages import Words
-from rag_quality.render import numbers
+from rag_quality.render.comparison import comparison_summary
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span
 
 SECTIONS = {
@@ -40,6 +41,8 @@ def report_document(report: Report, say: Words) -> Document:
             document.append(Paragraph([Span(say("report.more_routes", count=len(busiest) - MOST_ROUTES), "faint")]))
     if report.by:
         document += [Heading(say("report.by", dimension=report.by)), _breakdown(report, report.groups, say)]
+    for comparison in report.comparisons:
+        document += comparison_summary(comparison, report, say)
     if notes := list(note_lines(report, say)):
         document += [Heading(say("report.notes")), Bullets(notes)]
     return document
@@ -133,5 +136,7 @@ def note_lines(report: Report, say: Words) -> Iterator[Cell]:
     yield from map(say.note, report.notes)
     for reject in report.rejects[:MOST_REJECTS]:
         yield Span(say("report.reject", reject=reject), "warning")
+    if report.comparisons:
+        yield Span(say("compare.legend"), "faint")
     if any(estimate.total for estimate in report.metrics.values()):
         yield Span(say("report.totals"), "faint")

@@ -6,7 +6,7 @@ from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from rag_quality.render.document import Block, Bullets, Cell, Document, Heading, Paragraph, Span, as_span
+from rag_quality.render.document import Block, Bullets, Cell, Diff, Document, Grid, Heading, Paragraph, Span, as_span
 
 WIDTH = 80
 STYLES = {"plain": "", "strong": "bold", "faint": "dim", "good": "green", "bad": "bold red", "warning": "yellow"}
@@ -16,7 +16,8 @@ def to_terminal(document: Document, *, colour: bool = False, width: int = WIDTH)
     output = io.StringIO()
     console = Console(file=output, width=width, height=25, color_system="standard" if colour else None)
     for previous, block in zip([None, *document], document, strict=False):
-        if previous and not isinstance(previous, Heading):
+        is_attached = isinstance(previous, Heading) or (isinstance(previous, Grid) and isinstance(block, Bullets))
+        if previous and not is_attached:
             console.line()
         console.print(_renderable(block))
     return "".join(line.rstrip() + "\n" for line in output.getvalue().splitlines())
@@ -25,7 +26,7 @@ def to_terminal(document: Document, *, colour: bool = False, width: int = WIDTH)
 def _renderable(block: Block) -> RenderableType:
     if isinstance(block, Heading):
         return _text(Span(block.text, "strong"))
-    if isinstance(block, Paragraph):
+    if isinstance(block, Paragraph | Diff):
         return Text("\n").join(map(_text, block.lines))
     if isinstance(block, Bullets):
         table = Table.grid(Column(width=2), Column(overflow="fold"))

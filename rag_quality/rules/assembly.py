@@ -20,7 +20,7 @@ from rag_quality.rules.model import (
 )
 from rag_quality.rules.ordering import link
 from rag_quality.rules.packs import load_pack
-from rag_quality.sqltext import identifier, literals
+from rag_quality.sqltext import identifier, literal, literals
 from rag_quality.store.connection import Store
 
 RESERVED = {*NARROW_FIELDS, *WIDE_FIELDS, *CONTEXT, "seq", "conversation", "resumed_at", "day", "week"}
@@ -58,7 +58,13 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
         name: _metric(name, definition, name in config.metrics, rules, lacking)
         for name, definition in definitions.items()
     }
-    return RuleSet(pack_name, rules, [name for name in signals if name in rules], list(contracts), metrics)
+    # A pack's rules also hold strings that are no event's name.
+    candidates = {text for rule in rules.values() if rule.is_users for text in rule.strings}.union(pack.events)
+    read = sorted({name for metric in metrics.values() for name in metric.events} & candidates)
+    events = {name: f"event.{place}" for place, name in enumerate(read)}
+    for name, column in events.items():
+        rules[column] = Rule(column, f"events.has({literal(name)})", "events", depth=1, fingerprint=name)
+    return RuleSet(pack_name, rules, [name for name in signals if name in rules], list(contracts), metrics, events)
 
 
 def _check_names(settings: Settings) -> None:
@@ -109,4 +115,5 @@ def _metric(
     evidence, repeats = rules[f"value.{name}"].evidence, rules.get(f"repeats.{name}")
     # If the user redefined what is counted but not its total, the two no longer speak of one event.
     has_total = repeats is not None and (is_users or repeats.evidence == evidence)
-    return Metric(name, kind, definition, is_users, column, f"total.{name}" if has_total else None, evidence)
+    total_column = f"total.{name}" if has_total else None
+    return Metric(name, kind, definition, is_users, column, total_column, evidence, rules[column].events)

@@ -40,6 +40,7 @@ class Rule(Struct, frozen=True):
     depth: int = 0  # above that of every rule that it uses
     is_late: bool = False
     evidence: frozenset[str] = frozenset()  # what a source must have for this to mean anything
+    events: frozenset[str] = frozenset()  # the names that it, or a rule that it uses, looks for
     fingerprint: str = ""
 
 
@@ -53,6 +54,7 @@ class Metric(Struct, frozen=True):
     column: str | None = None  # None if the pack lacks a signal that it needs
     total_column: str | None = None
     evidence: frozenset[str] = frozenset()
+    events: frozenset[str] = frozenset()
     lacks_signal: str | None = None
 
     @property
@@ -70,6 +72,7 @@ class RuleSet(Struct, frozen=True):
     signals: list[str]
     contracts: list[str]
     metrics: dict[str, Metric]
+    events: dict[str, str]  # each name that a rule looks for, and the column that says whether a turn has it
 
 
 def contract_column(name: str) -> str:

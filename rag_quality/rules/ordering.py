@@ -56,6 +56,7 @@ def _inherit(rule: Rule, used: list[Rule]) -> Rule:
         depth=1 + max((other.depth for other in used), default=0),
         is_late=is_late,
         evidence=_own_evidence(rule, used).union(*(other.evidence for other in used)),
+        events=(rule.strings if "events" in rule.names else frozenset()).union(*(other.events for other in used)),
         fingerprint=hashlib.sha256(history.encode()).hexdigest()[:16],
     )
 

@@ -91,6 +91,8 @@ class DatabaseSource:
         dialect, reach, started_at = self._dialect, self._reach, self._column("started_at")
         if not reach or not (reach.since or reach.until) or not started_at or not (time := dialect.time(started_at)):
             return "1 = 1"
+        if self._column("prompt_version") and self._has_several_versions():
+            return "1 = 1"  # they are compared over all the time that they share, however far outside the period
         since = dialect.moment(reach.since - ZONE_SLACK if reach.since else EARLIEST)
         until = dialect.moment(reach.until + ZONE_SLACK if reach.until else LATEST)
         earliest, latest, table = dialect.moment(EARLIEST), dialect.moment(LATEST), dialect.table
@@ -102,6 +104,11 @@ class DatabaseSource:
             session = dialect.quote(session)
             wanted.append(f"{time} >= {until} and {session} in (select {session} from {table} where {inside})")
         return " or ".join(f"({condition})" for condition in wanted)
+
+    def _has_several_versions(self) -> bool:
+        version = self._dialect.quote(self._column("prompt_version") or "")
+        with self._naming_failures():
+            return bool(self._dialect.fetch(f"select count(distinct {version}) from {self._dialect.table}")[0][0] > 1)
 
     @contextmanager
     def _naming_failures(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cached_property
 from operator import mul
 
 from msgspec import Struct
@@ -11,30 +12,24 @@ from msgspec import Struct
 QUANTILE_GRID = (0.0, *(1 / (1 + math.exp(-step / 10)) for step in range(-80, 81)), 1.0)
 
 
-class Sums(Struct, frozen=True):
+class Sums(Struct, frozen=True, dict=True):
     """A value's total and the number of turns that have it, for each cluster (a conversation, a bucket or a day)."""
 
     clusters: Sequence[object]
     totals: Sequence[float]
     sizes: Sequence[int]
 
-    @property
+    @cached_property
     def total(self) -> float:
         return sum(self.totals)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(self.sizes)
 
     @property
-    def occupied(self) -> int:
-        return len(self.sizes) - self.sizes.count(0)
-
-    def residuals(self) -> list[float]:
-        """Each cluster's pull on the mean. Their squares add up to its variance."""
-        size = self.size
-        mean = self.total / size
-        return [(total - mean * count) / size for total, count in zip(self.totals, self.sizes, strict=True)]
+    def mean(self) -> float:
+        return self.total / self.size
 
 
 class Curve(Struct, frozen=True):
@@ -46,6 +41,9 @@ class Curve(Struct, frozen=True):
     def at(self, probability: float) -> float:
         return _interpolate(probability, self.probabilities, self.values)
 
+    def share_below(self, value: float) -> float:
+        return _interpolate(value, self.values, self.probabilities)
+
 
 class Sample(Struct, frozen=True):
     """One metric in one group of turns. For a quantile, the sums count the turns at or below it."""
@@ -56,6 +54,7 @@ class Sample(Struct, frozen=True):
     squares: float = 0
     repeats: int | None = None
     curve: Curve | None = None
+    by_day: Sums | None = None
 
 
 def sum_of_squares(values: Sequence[float]) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from statistics import median
 
-from rag_quality.analysis.results import Definition, Estimate
+from rag_quality.analysis.results import Contrast, Definition, Estimate
 from rag_quality.messages import Note
 
 NO_VALUE = "–"
@@ -44,6 +44,25 @@ def interval(estimate: Estimate, definition: Definition) -> str:
     if definition.kind == "mean":
         return f"±{amount((high - low) / 2, max(abs(low), abs(high)))}"
     return f"{amount(low, high)}{' to ' if low < 0 else '–'}{amount(high)}"
+
+
+def change(delta: float | None, contrast: Contrast, definition: Definition, *, sign: str = "+") -> str:
+    """A difference: in points for a rate, and otherwise as a share of the value before."""
+    if delta is None:
+        return NO_VALUE
+    if definition.is_rate:
+        text = f"{abs(delta) * 100:.1f} pt"
+    else:
+        text = f"{abs(delta / contrast.before.value):,.1%}" if contrast.before.value else amount(abs(delta))
+    return ("-" if delta < 0 else sign if delta else "") + text
+
+
+def change_interval(contrast: Contrast, definition: Definition) -> str:
+    ends = (
+        "?" if end is None else change(end, contrast, definition).rstrip(" pt%")
+        for end in (contrast.low, contrast.high)
+    )
+    return "" if contrast.delta is None else "…".join(ends)
 
 
 def count(number: int | None) -> str:

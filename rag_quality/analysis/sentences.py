@@ -1,0 +1,24 @@
+"""Findings in words."""
+
+from rag_quality.analysis import numbers
+from rag_quality.analysis.results import Definition, Finding, Needed
+from rag_quality.messages import Note
+
+
+def finding_note(finding: Finding, definition: Definition, name: object = None) -> Note:
+    """The metric is called by its id unless a name is given."""
+    where = Note("finding.on", route=finding.route) if finding.route else ""
+    return Note(
+        f"finding.{finding.verdict}",
+        metric=name or finding.metric,
+        where=Note("finding.mostly_on", route=finding.mostly_on) if finding.mostly_on else where,
+        before=numbers.figure(finding.contrast.before.value, definition),
+        after=numbers.figure(finding.contrast.after.value, definition),
+        contract=Note("finding.contract", contract=finding.contract) if finding.contract else "",
+    )
+
+
+def needed_note(needed: Needed) -> Note:
+    if needed.on_both_sides:
+        return Note("compare.needed_both", turns=needed.turns)
+    return Note("compare.needed_days" if needed.days else "compare.needed", turns=needed.turns, days=needed.days)

@@ -1,0 +1,83 @@
+"""Everything that a comparison needs to know about the turns on one side of it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from rag_quality.analysis.estimates import shown_metrics
+from rag_quality.analysis.results import Figure, family
+from rag_quality.analysis.scope import ROUTE, Scope
+from rag_quality.analysis.tally import curves_of, tally
+from rag_quality.rules.model import Metric, contract_column
+from rag_quality.sqltext import identifier
+from rag_quality.stats.samples import Sample, Sums
+
+POOLED = ""
+
+
+class SideData:
+    def __init__(self, scope: Scope, *, days: bool, only: str | None = None) -> None:
+        self.scope = scope
+        metrics = [metric for metric in shown_metrics(scope) if only in (None, metric.id)]
+        self._by_route = tally(scope, [metric for metric in metrics if metric.id != "route"], ROUTE, days=days)
+        # The mix of routes is the one thing that is not adjusted for the mix of routes.
+        self._mix = tally(scope, [metric for metric in metrics if metric.id == "route"], days=days)
+        self._curves = {
+            metric.id: curves_of(scope, metric).get(POOLED) for metric in metrics if metric.kind == "quantile"
+        }
+
+    @property
+    def routes(self) -> list[str]:
+        return list(self._by_route)
+
+    @property
+    def days(self) -> int:
+        samples = (sample for found in self._by_route.values() for sample in found.values())
+        return len({day for sample in samples if sample.by_day for day in sample.by_day.clusters})
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The ids of its metrics, with each value of a share."""
+        return list(dict.fromkeys(name for found in (*self._mix.values(), *self._by_route.values()) for name in found))
+
+    def samples(self, name: str) -> dict[str, Sample]:
+        """By route. A value of a share that only the other side has is a count of zero here."""
+        groups = self._mix if family(name) == "route" else self._by_route
+        if name in self.names:
+            return {route: found[name] for route, found in groups.items()}
+        sibling = next((other for other in self.names if family(other) == family(name)), None)
+        return {route: _emptied(found[sibling]) for route, found in groups.items()} if sibling else {}
+
+    def figure(self, metric: Metric, samples: Mapping[str, Sample], is_pooled: bool) -> Figure:
+        size = sum(sample.by_cluster.size for sample in samples.values())
+        total = sum(sample.by_cluster.total for sample in samples.values())
+        if metric.kind == "quantile":
+            curve = (
+                self._curves.get(metric.id) if is_pooled else next((sample.curve for sample in samples.values()), None)
+            )
+            return Figure(None, size, curve.at(metric.quantile) if curve else None)
+        return Figure(None if metric.kind == "mean" else int(total), size, total / size if size else None)
+
+    def count(self, column: str, routes: Iterable[str]) -> int:
+        """Finished turns on those routes: all (`turns`), with an event (`event.…`), or breaking a contract."""
+        return sum(self._counts.get(route, Counter())[column] for route in routes)
+
+    @cached_property
+    def _counts(self) -> dict[str, Counter[str]]:
+        rules = self.scope.rules
+        conditions = {"turns": "true"} | {column: identifier(column) for column in rules.events.values()}
+        conditions |= {
+            column: f"answered and not {identifier(column)}" for column in map(contract_column, rules.contracts)
+        }
+        counts = ", ".join(f"count(*) filter ({condition})" for condition in conditions.values())
+        sql = f"select {ROUTE}, {counts} from ({self.scope.facts}) where status != 'running' group by all"
+        return {
+            route: Counter(dict(zip(conditions, found, strict=True))) for route, *found in self.scope.store.rows(sql)
+        }
+
+
+def _emptied(sample: Sample) -> Sample:
+    def zeros(sums: Sums) -> Sums:
+        return Sums(sums.clusters, [0] * len(sums.sizes), sums.sizes)
+
+    return Sample(zeros(sample.by_cluster), sample.bucketed_length, by_day=sample.by_day and zeros(sample.by_day))

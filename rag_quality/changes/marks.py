@@ -1,0 +1,55 @@
+"""The changes that people record under `[[changes]]` in the config."""
+
+import json
+import re
+import tomllib
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from rag_quality.changes.model import Change, on_routes, with_distinct_ids
+from rag_quality.config.loading import parse_toml
+from rag_quality.config.model import Config, Settings
+from rag_quality.config.units import parse_moment
+from rag_quality.errors import ConfigError
+
+
+def with_marks(commits: list[Change] | None, settings: Settings) -> list[Change]:
+    """The marks, and the commits at the times when they really went live. None: the commits cannot be known."""
+    changes, marks = {change.id: change for change in commits or ()}, []
+    for mark in settings.config.changes:
+        at = parse_moment(mark.at.text, settings.config.timezone)
+        found = [change for change in changes.values() if mark.commit and change.answers_to(mark.commit)]
+        if found:
+            live = replace(found[0], at=at)
+            changes[live.id] = on_routes(live, [mark.route]) if mark.route else live
+        elif mark.commit and commits is not None and settings.config.prompts:
+            raise ConfigError(
+                f"changes: the commit {mark.commit} changed no prompt on this branch; "
+                "`rag-quality changes` lists those that did, by their merge if they came in one"
+            )
+        else:
+            name = mark.commit[:7].lower() if mark.commit else _slug(mark.label or "")
+            marks.append(on_routes(Change(name, at, mark.label or name, "mark", commit=mark.commit), [mark.route]))
+    return with_distinct_ids([*changes.values(), *marks])
+
+
+def config_with_mark(settings: Settings, at: datetime, **texts: str | None) -> tuple[str, Settings]:
+    """The config's text with one more mark at its end, so that its comments and layout stay; and what that says."""
+    text = settings.file.read_bytes().decode() if settings.file.exists() else ""
+    lines = ["[[changes]]", f"at = {at.astimezone(settings.config.timezone).isoformat()}"]
+    lines += [f"{key} = {_toml_string(value)}" for key, value in texts.items() if value is not None]
+    newline = "\r\n" if "\r\n" in text else "\n"
+    text = (text.rstrip("\r\n") + newline * 2 if text else "") + newline.join(lines) + newline
+    try:
+        return text, replace(settings, config=parse_toml(text.removeprefix("\ufeff"), Config))
+    except tomllib.TOMLDecodeError:
+        raise ConfigError(f"{settings.file} lists its changes inline; write them as [[changes]] tables") from None
+
+
+def _slug(label: str) -> str:
+    return re.sub(r"[\W_]+", "-", label.lower()).strip("-") or "mark"
+
+
+def _toml_string(text: str) -> str:
+    return json.dumps(text.encode(errors="replace").decode(), ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,83 @@
+"""Which changes can be told apart, and how far each side of one reaches."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+from itertools import chain
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rag_quality.changes.model import Change, on_routes
+from rag_quality.config.model import CompareConfig
+
+# Two changes are judged as one if they are closer than a row's time and have fewer than its turns between them.
+TOO_CLOSE = ((timedelta(hours=1), float("inf")), (timedelta(days=1), 1000), (timedelta(days=7), 30))
+TurnsBetween = Callable[[datetime, datetime, list[str]], int]
+
+
+class Sides(Struct, frozen=True):
+    before_since: datetime
+    before_until: datetime
+    after_since: datetime
+    after_until: datetime
+    cut_short_by: Change | None = None
+
+
+def separable(
+    changes: Iterable[Change], config: CompareConfig, newest: datetime, turns_between: TurnsBetween
+) -> list[Change]:
+    """The changes, oldest first, with those too close together made one."""
+    groups: list[Change] = []
+    for change in sorted(changes, key=lambda change: change.start):
+        close = []
+        for group in groups:
+            since = group.end + config.settle
+            is_candidate = change.start - group.start < config.window and change.start <= newest
+            if (
+                is_candidate
+                and group.touches(change.routes)
+                and not group.is_side_by_side
+                and not change.is_side_by_side
+            ):
+                needed = next((turns for span, turns in TOO_CLOSE if change.start - since < span), 0)
+                if needed and turns_between(since, change.start, group.routes or change.routes) < needed:
+                    close.append(group)
+        groups = [group for group in groups if not any(group is other for other in close)]
+        groups.append(_as_one([member for group in (*close, change) for member in group.members]))
+    return sorted(groups, key=lambda group: group.start)
+
+
+def _as_one(members: list[Change]) -> Change:
+    if len(members) == 1:
+        return members[0]
+    members.sort(key=lambda member: member.start)
+    lead = min(members, key=lambda member: ("commit", "mark", "version", "model").index(member.kind))
+    prompts = dict.fromkeys(name for member in members if member.prompt for name in member.prompt.split(", "))
+    labels = [member.label for member in members]
+    merged = replace(
+        lead,
+        at=members[0].at,
+        label=" + ".join(labels[:3]) + (f" + {len(labels) - 3} more" if labels[3:] else ""),
+        prompt=", ".join(prompts) or None,
+        diff="\n".join(member.diff for member in members if member.diff) or None,
+        rollout=None,
+        together=members,
+    )
+    return on_routes(merged, chain.from_iterable(member.routes or (None,) for member in members))
+
+
+def sides(change: Change, others: Iterable[Change], config: CompareConfig) -> Sides:
+    """Each side reaches at most `window`, and stops at the nearest change to the same traffic."""
+    if change.rollout and change.rollout.shared_until:
+        return Sides(change.start, change.rollout.shared_until, change.start, change.rollout.shared_until)
+    neighbours = [other for other in others if other.id != change.id and other.touches(change.routes)]
+    settled = [other.end + config.settle for other in neighbours if other.start < change.start]
+    after_since = change.end + config.settle
+    following = next((other for other in neighbours if change.end < other.start < after_since + config.window), None)
+    return Sides(
+        min(max([change.start - config.window, *settled]), change.start),
+        change.start,
+        after_since,
+        max(following.start, after_since) if following else after_since + config.window,
+        following,
+    )

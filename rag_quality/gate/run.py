@@ -1,0 +1,109 @@
+"""Runs the checks that need traces."""
+
+from msgspec.structs import replace
+
+from rag_quality.analysis import numbers
+from rag_quality.analysis.comparison import check_primary, compare
+from rag_quality.analysis.contrasts import FIRST_GUESS
+from rag_quality.analysis.known_changes import ChangeList, all_changes, judged_changes
+from rag_quality.analysis.reports import baseline_notes, baseline_pairing
+from rag_quality.analysis.results import Comparison
+from rag_quality.analysis.scope import History
+from rag_quality.analysis.sentences import needed_note
+from rag_quality.analysis.summary import CLOCK_SKEW, source_names, summarise
+from rag_quality.errors import SourceError
+from rag_quality.gate.judging import Judge
+from rag_quality.gate.limits import limit_checks
+from rag_quality.gate.regressions import Regressions
+from rag_quality.gate.results import Check, Checked, gate_of
+from rag_quality.messages import Note
+
+MOST_REJECTED_PERCENT = 1
+
+
+def checked(history: History, against: ChangeList | History, earlier: list[Check]) -> Checked:
+    """`against` is a baseline or, for live traffic, the recorded changes. `earlier` are the checks made so far."""
+    if isinstance(against, History):
+        checks, comparisons = baseline_checks(history, against)
+        notes = baseline_notes(against)
+    else:
+        history = as_live(history)
+        known = all_changes(history, against)
+        (checks, comparisons), notes = live_checks(history, known), known.notes
+    window, flagged = (
+        history.settings.config.compare.window,
+        {check.change for check in checks if check.status == "fail"},
+    )
+    shown = [
+        found
+        for found in comparisons
+        if found.change.id in flagged or not found.after.until or found.after.until >= history.end - window
+    ]
+    latest = history.over(
+        replace(history.selection, since=max(history.end - window, history.selection.since or history.end - window))
+    )
+    return Checked(gate_of(earlier + checks), summarise(latest, shown, notes))
+
+
+def as_live(history: History) -> History:
+    """Nothing after the period is known, and a turn dated in the future must not pass for a fresh one."""
+    selection = history.selection
+    now = min(selection.now, selection.until or selection.now)
+    as_of = selection.until or (now + CLOCK_SKEW if history.end > now + CLOCK_SKEW else None)
+    live = history.over(replace(selection, now=now, as_of=as_of))
+    live.traffic = live.period
+    return live
+
+
+def live_checks(history: History, known: ChangeList) -> tuple[list[Check], list[Comparison]]:
+    _require_usable(history)
+    assert history.newest
+    age, limit = history.selection.now - history.newest, history.settings.config.gate.max_age
+    if age > limit:
+        raise SourceError(
+            f"the traces are stale: the newest turn is {numbers.duration(age)} old, "
+            f"and gate.max_age is {numbers.duration(limit)}"
+        )
+    limits, regressions = _limits(history), Regressions(history, judged_changes(history, known.changes))
+    return _never_empty(history, [*limits, *regressions.checks()], regressions.comparisons), regressions.comparisons
+
+
+def baseline_checks(history: History, baseline: History) -> tuple[list[Check], list[Comparison]]:
+    _require_usable(history)
+    _require_usable(baseline)
+    judge, limits, comparison = Judge(history), _limits(history), compare(history, baseline_pairing(history, baseline))
+    failures = [judge.failure(comparison.change, finding) for finding in judge.regressions(comparison)]
+    return _never_empty(history, [*limits, *failures, *judge.the_rest(comparison)], [comparison]), [comparison]
+
+
+def _limits(history: History) -> list[Check]:
+    check_primary(history)
+    return list(
+        limit_checks(history, history.period.between(history.end - history.settings.config.compare.window, None))
+    )
+
+
+def _require_usable(history: History) -> None:
+    store, name = history.store, ", ".join(source_names(history.store))
+    rejected, turns = store.rows("select (select count(*) from rejects), count(*) from facts")[0]
+    if 100 * rejected > MOST_REJECTED_PERCENT * (rejected + turns):
+        cause = store.value("select mode(cause) from rejects")
+        raise SourceError(
+            f"{rejected:,} of {rejected + turns:,} rows in {name} were rejected, "
+            f"which is over {MOST_REJECTED_PERCENT}%; the commonest cause: {cause}"
+        )
+    if not history.period.overview.finished:
+        raise SourceError(
+            f"{name} has no finished turn in the period, up to {numbers.moment(history.local(history.selection.now))}"
+        )
+
+
+def _never_empty(history: History, checks: list[Check], comparisons: list[Comparison]) -> list[Check]:
+    """Prompt contracts alone do not make a run on traces green."""
+    if any(check.status != "skipped" for check in checks):
+        return checks
+    waits = [contrast.needed for found in comparisons for contrast in found.metrics.values() if contrast.needed]
+    least = min(waits, key=lambda needed: needed.turns, default=None)
+    needed = needed_note(least) if least else Note("check.needs_history", turns=FIRST_GUESS)
+    message = Note("check.nothing_judged", needed=needed, least=history.settings.config.gate.min_turns)
+    return [*checks, Check("gate", "gate", "inconclusive", message, needed_turns=least.turns if least else FIRST_GUESS)]
