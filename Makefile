@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench pin
+.PHONY: demo test lint bench calibrate pin
 
 demo: $(VENV)/installed
 	$(BIN)/rag-quality demo
@@ -18,6 +18,9 @@ lint: $(VENV)/installed
 
 bench: $(VENV)/installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+calibrate: $(VENV)/installed
+	$(BIN)/python -m benchmarks.calibration $(ARGS)
 
 # Rewrites the pinned versions with the newest that pyproject.toml allows.
 pin:

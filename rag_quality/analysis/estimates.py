@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from rag_quality.analysis.results import Estimate, Estimates
-from rag_quality.analysis.scope import Scope
-from rag_quality.analysis.tally import ONE_GROUP, Samples, tally
+from rag_quality.analysis.scope import ROUTE, Scope
+from rag_quality.analysis.tally import BUCKETS, Samples, Tally
 from rag_quality.rules.model import Metric
 from rag_quality.stats.intervals import mean_interval, quantile_interval, rate_interval
 from rag_quality.stats.samples import Sample
@@ -14,21 +14,25 @@ def shown_metrics(scope: Scope) -> list[Metric]:
     return [metric for metric in scope.rules.metrics.values() if not scope.missing(metric)]
 
 
-def estimate_all(scope: Scope) -> Estimates:
-    """Every metric, with the reason for each that the turns cannot show."""
-    samples = tally(scope, shown_metrics(scope)).get("", {})
-    estimates: Estimates = {}
+def estimate_all(scope: Scope) -> tuple[Estimates, dict[str, Estimates]]:
+    """Every metric, with the reason for each that the turns cannot show; and the others again for each route."""
+    shown = shown_metrics(scope)
+    tally = Tally(scope, shown, ROUTE)
+    samples = tally.pooled()
+    overall: Estimates = {}
     for metric in scope.rules.metrics.values():
         missing = scope.missing(metric)
         if not missing:
-            estimates |= _estimates([metric], samples)
+            overall |= _estimates([metric], samples)
         elif metric.kind != "share":
-            estimates[metric.id] = Estimate(None, None, None, None, None, missing=missing)
-    return estimates
+            overall[metric.id] = Estimate(None, None, None, None, None, missing=missing)
+    within_route = [metric for metric in shown if metric.id != "route"]
+    routes = tally.groups if "route" in scope.overview.evidence else {}
+    return overall, {route: _estimates(within_route, own) for route, own in routes.items()}
 
 
-def estimate_groups(scope: Scope, metrics: list[Metric], group: str = ONE_GROUP) -> dict[str, Estimates]:
-    return {key: _estimates(metrics, samples) for key, samples in tally(scope, metrics, group).items()}
+def estimate_groups(scope: Scope, metrics: list[Metric], group: str, buckets: int = BUCKETS) -> dict[str, Estimates]:
+    return {key: _estimates(metrics, own) for key, own in Tally(scope, metrics, group, buckets=buckets).groups.items()}
 
 
 def estimate(metric: Metric, sample: Sample | None) -> Estimate:

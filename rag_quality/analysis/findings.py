@@ -77,5 +77,7 @@ def _explained(contraster: Contraster, metric: Metric, finding: Finding, routes:
         )
     else:
         scope, order = scope.where(f"{column} is not null"), "shown" if metric.better == "higher" else "shown desc"
-    rows = scope.store.rows(query("example_ids", facts=scope.facts, value=column, order=order, limit=EXAMPLES))
+    rows = scope.store.rows(
+        query("example_ids", facts=scope.facts_with(metric.column), value=column, order=order, limit=EXAMPLES)
+    )
     return replace(finding, contract=contract, examples=[turn_id for (turn_id,) in rows])

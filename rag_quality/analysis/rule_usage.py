@@ -33,7 +33,7 @@ class RuleUsage(Result, frozen=True):
 def rule_usage(history: History) -> RuleUsage:
     scope, rules = history.period, history.rules
     counts = ", ".join(f"count(*) filter ({identifier(name)}::varchar not in ('false', '0'))" for name in rules.signals)
-    matches = scope.store.rows(f"select {counts} from ({scope.facts})")[0]
+    matches = scope.store.rows(f"select {counts} from ({scope.all_facts})")[0]
     signals = [
         SignalUsage(name, count, rules.rules[name].is_users, " ".join(rules.rules[name].sql.split()))
         for name, count in zip(rules.signals, matches, strict=True)

@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rag_quality.config.model import Settings
 from rag_quality.config.selection import Selection
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.messages import Note
-from rag_quality.rules.facts import facts_as_of
+from rag_quality.rules.facts import late_columns
 from rag_quality.rules.model import Metric, RuleSet, evidence_column
 from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.connection import Store
@@ -33,12 +34,32 @@ class Overview(Struct, frozen=True):
         return self.finished + self.running
 
 
-class Scope:
-    def __init__(self, store: Store, rules: RuleSet, facts: str) -> None:
-        self.store, self.rules, self.facts = store, rules, facts
+class Scope(Struct, frozen=True, dict=True):
+    store: Store
+    rules: RuleSet
+    late_columns: str
+    conditions: tuple[str, ...] = ()
+
+    @property
+    def facts(self) -> str:
+        """SQL for the turns' stored facts, which is much quicker to bind than `all_facts`."""
+        return "select * from facts" + self._filter
+
+    @property
+    def all_facts(self) -> str:
+        """With the signals and metrics that depend on other turns."""
+        return f"select *, {self.late_columns} from facts" + self._filter
+
+    @property
+    def _filter(self) -> str:
+        return " where " + " and ".join(self.conditions) if self.conditions else ""
 
     def where(self, condition: str) -> "Scope":
-        return Scope(self.store, self.rules, f"select * from ({self.facts}) where {condition}")
+        return replace(self, conditions=(*self.conditions, f"({condition})"))
+
+    def facts_with(self, *columns: str | None) -> str:
+        rules = self.rules.rules
+        return self.all_facts if any(column in rules and rules[column].is_late for column in columns) else self.facts
 
     def between(self, since: datetime | None, until: datetime | None) -> "Scope":
         bounds = [f"started_at {sign} {literal(bound)}" for sign, bound in ((">=", since), ("<", until)) if bound]
@@ -80,7 +101,9 @@ class History:
         known = f"where started_at < {literal(selection.as_of)}" if selection.as_of else ""
         newest: datetime | None = store.value(f"select max(started_at) from facts {known}")
         self.newest = newest and newest.astimezone(UTC)
-        self.everything = Scope(store, rules, facts_as_of(store, rules, self.newest, selection.as_of))
+        self.everything = Scope(store, rules, late_columns(store, rules, self.newest, selection.as_of)).between(
+            None, selection.as_of
+        )
         self.traffic = self.everything.on_routes([] if selection.route is None else [selection.route])
         self.period = self.traffic.between(selection.since, selection.until)
         if selection.route is not None and selection.route not in self.routes:

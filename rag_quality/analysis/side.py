@@ -7,33 +7,20 @@ from functools import cached_property
 from rag_quality.analysis.estimates import shown_metrics
 from rag_quality.analysis.results import Figure, family
 from rag_quality.analysis.scope import ROUTE, Scope
-from rag_quality.analysis.tally import curves_of, tally
+from rag_quality.analysis.tally import Tally
 from rag_quality.rules.model import Metric, contract_column
 from rag_quality.sqltext import identifier
 from rag_quality.stats.samples import Sample, Sums
-
-POOLED = ""
 
 
 class SideData:
     def __init__(self, scope: Scope, *, days: bool, only: str | None = None) -> None:
         self.scope = scope
         metrics = [metric for metric in shown_metrics(scope) if only in (None, metric.id)]
-        self._by_route = tally(scope, [metric for metric in metrics if metric.id != "route"], ROUTE, days=days)
+        self._tally = Tally(scope, metrics, ROUTE, days=days)
+        self._by_route, self.routes, self.days = self._tally.groups, list(self._tally.groups), self._tally.days
         # The mix of routes is the one thing that is not adjusted for the mix of routes.
-        self._mix = tally(scope, [metric for metric in metrics if metric.id == "route"], days=days)
-        self._curves = {
-            metric.id: curves_of(scope, metric).get(POOLED) for metric in metrics if metric.kind == "quantile"
-        }
-
-    @property
-    def routes(self) -> list[str]:
-        return list(self._by_route)
-
-    @property
-    def days(self) -> int:
-        samples = (sample for found in self._by_route.values() for sample in found.values())
-        return len({day for sample in samples if sample.by_day for day in sample.by_day.clusters})
+        self._mix = {"": self._tally.pooled([metric.id for metric in metrics if metric.id == "route"])}
 
     @cached_property
     def names(self) -> list[str]:
@@ -43,6 +30,8 @@ class SideData:
     def samples(self, name: str) -> dict[str, Sample]:
         """By route. A value of a share that only the other side has is a count of zero here."""
         groups = self._mix if family(name) == "route" else self._by_route
+        if not self.routes:
+            return {}
         if name in self.names:
             return {route: found[name] for route, found in groups.items()}
         sibling = next((other for other in self.names if family(other) == family(name)), None)
@@ -52,10 +41,8 @@ class SideData:
         size = sum(sample.by_cluster.size for sample in samples.values())
         total = sum(sample.by_cluster.total for sample in samples.values())
         if metric.kind == "quantile":
-            curve = (
-                self._curves.get(metric.id) if is_pooled else next((sample.curve for sample in samples.values()), None)
-            )
-            return Figure(None, size, curve.at(metric.quantile) if curve else None)
+            own = next((sample.curve.at(metric.quantile) for sample in samples.values() if sample.curve), None)
+            return Figure(None, size, self._tally.pooled_quantile(metric) if is_pooled else own)
         return Figure(None if metric.kind == "mean" else int(total), size, total / size if size else None)
 
     def count(self, column: str, routes: Iterable[str]) -> int:
@@ -70,7 +57,8 @@ class SideData:
             column: f"answered and not {identifier(column)}" for column in map(contract_column, rules.contracts)
         }
         counts = ", ".join(f"count(*) filter ({condition})" for condition in conditions.values())
-        sql = f"select {ROUTE}, {counts} from ({self.scope.facts}) where status != 'running' group by all"
+        facts = self.scope.facts_with("answered", *map(contract_column, rules.contracts))
+        sql = f"select {ROUTE}, {counts} from ({facts}) where status != 'running' group by all"
         return {
             route: Counter(dict(zip(conditions, found, strict=True))) for route, *found in self.scope.store.rows(sql)
         }

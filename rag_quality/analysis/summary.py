@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from rag_quality.analysis.estimates import estimate_all, estimate_groups, shown_metrics
 from rag_quality.analysis.results import Comparison, Contract, Definition, Estimates, Period, Report, Turns
-from rag_quality.analysis.scope import ROUTE, History, Scope
+from rag_quality.analysis.scope import History, Scope
 from rag_quality.analysis.trend import trend
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
@@ -24,8 +24,7 @@ def summarise(history: History, comparisons: list[Comparison], notes: list[Note]
     scope, store, selection = history.period, history.store, history.selection
     overview, shown = scope.overview, shown_metrics(scope)
     rejected = store.value("select count(*) from rejects")
-    has_routes = "route" in overview.evidence
-    routes = estimate_groups(scope, [metric for metric in shown if metric.id != "route"], ROUTE) if has_routes else {}
+    metrics, routes = estimate_all(scope)
     after_newest = overview.newest and overview.newest + TICK
     return Report(
         period=Period(
@@ -34,7 +33,7 @@ def summarise(history: History, comparisons: list[Comparison], notes: list[Note]
             history.zone.key,
         ),
         turns=Turns(overview.finished, overview.running, rejected, overview.conversations),
-        metrics=estimate_all(scope),
+        metrics=metrics,
         comparisons=comparisons,
         notes=notes + _notes(history),
         routes=routes,
@@ -63,7 +62,8 @@ def broken_contracts(scope: Scope) -> list[Contract]:
         return []
     columns = [identifier(contract_column(name)) for name in names]
     counts = ", ".join(f"[count(nullif({column}, true)), count({column})]" for column in columns)
-    found = scope.store.rows(f"select {counts} from ({scope.facts}) where answered and status != 'running'")[0]
+    facts = scope.facts_with("answered", *map(contract_column, names))
+    found = scope.store.rows(f"select {counts} from ({facts}) where answered and status != 'running'")[0]
     contracts = [Contract(name, broken, of) for name, (broken, of) in zip(names, found, strict=True) if of]
     return sorted(contracts, key=lambda contract: -contract.broken)
 
@@ -73,7 +73,7 @@ def _groups(scope: Scope, metrics: list[Metric], by: str) -> dict[str, Estimates
     if by not in dimensions:
         raise UsageError(f"cannot group by '{by}': it is no signal or field{nearest_hint(by, dimensions)}")
     group = f"coalesce({identifier(by)}::varchar, 'unknown')"
-    if (count := scope.store.value(f"select count(distinct {group}) from ({scope.facts})")) > MOST_GROUPS:
+    if (count := scope.store.value(f"select count(distinct {group}) from ({scope.all_facts})")) > MOST_GROUPS:
         raise UsageError(f"'{by}' has {count:,} values, and the limit is {MOST_GROUPS:,}; choose a shorter period")
     return estimate_groups(scope, [metric for metric in metrics if (metric.kind, metric.id) != ("share", by)], group)
 

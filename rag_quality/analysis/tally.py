@@ -1,116 +1,144 @@
 """Reduces facts to sums by group and cluster: all that the statistics ever see."""
 
-import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
+from rag_quality.analysis.curves import Curves, curves_of
 from rag_quality.analysis.scope import Scope
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier, literal, literals, query
-from rag_quality.stats.samples import QUANTILE_GRID, Curve, Sample, Sums
+from rag_quality.stats.samples import Sample, Sums, merged
 
 # Past this many conversations they are hashed into buckets. A bucket keeps each conversation whole.
 MOST_CLUSTERS, BUCKETS = 1000, 256
-ONE_GROUP = "''"
 Samples = dict[str, Sample]
-Columns = dict[str, Sequence[Any]]
 
 
-def tally(scope: Scope, metrics: Sequence[Metric], group: str = ONE_GROUP, *, days: bool = False) -> dict[str, Samples]:
-    """For each value of the SQL text `group`, each metric's sample. A share gives one for each of its values."""
-    overview = scope.overview
-    bucketed = overview.conversations > MOST_CLUSTERS
-    length = overview.turns / overview.conversations if bucketed else 0
-    curves = {metric.id: curves_of(scope, metric, group) for metric in metrics if metric.kind == "quantile"}
-    sums = {metric.id: _sums(metric) for metric in metrics}
-    sql = query(
-        "cells",
-        facts=scope.facts,
-        group=group,
-        cluster=f"conversation % {BUCKETS}" if bucketed else "conversation",
-        day="day" if days else "null",
-        sets="(group_key, cluster_key)" + ", (group_key, day)" * days,
-        sums=", ".join(["count(*)", *(sql for parts in sums.values() for sql in parts.values())]),
-        thresholds="".join(_threshold_join(metric, curves[metric.id]) for metric in metrics if metric.id in curves),
-    )
-    rows = scope.store.rows(sql)
-    by_cluster = _columns([row for row in rows if row[1] is not None], sums, 1)
-    by_day = _columns([row for row in rows if row[1] is None], sums, 2)
-    groups: dict[str, Samples] = {key: {} for key in sorted(by_cluster)}
-    for metric in metrics:
-        shares = (counts or () for found in by_cluster.values() for counts in found[metric.id].get("shares", ()))
-        names = (
-            {f"{metric.id}.{value}": value for value in sorted(set().union(*shares))}
-            if metric.kind == "share"
-            else {metric.id: None}
-        )
-        for key, samples in groups.items():
-            columns, curve = by_cluster[key][metric.id], curves.get(metric.id, {}).get(key)
-            repeats = sum(columns["repeats"]) if "repeats" in columns else None
-            for name, value in names.items():
-                daily = _as_sums(by_day[key][metric.id], value) if days else None
-                samples[name] = Sample(
-                    _as_sums(columns, value), length, sum(columns.get("squares", ())), repeats, curve, daily
-                )
-    return groups
+class Tally:
+    """Each metric's sample for each value of the SQL text `group`. A share gives a sample for each of its values."""
 
-
-def _columns(
-    rows: list[tuple[Any, ...]], sums: dict[str, dict[str, str]], cluster_at: int
-) -> dict[str, dict[str, Columns]]:
-    """By group and metric, each sum across the clusters."""
-    cells = defaultdict(list)
-    for row in rows:
-        cells[row[0]].append(row)
-    groups: dict[str, dict[str, Columns]] = {}
-    for key, own in cells.items():
-        columns = list(zip(*own, strict=True))
-        remaining = iter(columns[4:])
-        groups[key] = {
-            metric: {"clusters": columns[cluster_at]} | {name: next(remaining) for name in names}
-            for metric, names in sums.items()
+    def __init__(
+        self, scope: Scope, metrics: Sequence[Metric], group: str, *, days: bool = False, buckets: int = BUCKETS
+    ) -> None:
+        overview = scope.overview
+        is_bucketed = overview.conversations > MOST_CLUSTERS
+        self._length = overview.turns / overview.conversations if is_bucketed else 0
+        self._curves = curves_of(scope, metrics, group)
+        sums = {metric.id: _sums(metric, self._curves.get(metric.id, {})) for metric in metrics}
+        places = {
+            sql: place
+            for place, sql in enumerate(dict.fromkeys(sql for own in sums.values() for sql in own.values()), 3)
         }
-    return groups
+        self._places = {metric: {name: places[sql] for name, sql in own.items()} for metric, own in sums.items()}
+        rows = scope.store.rows(
+            query(
+                "cells",
+                facts=scope.all_facts,
+                group=group,
+                cluster=f"conversation % {buckets}" if is_bucketed else "conversation",
+                day="day" if days else "null",
+                sets="(group_key, cluster_key)" + ", (group_key, day)" * days,
+                sums=", ".join(places) or "count(*)",
+            )
+        )
+        self._by_cluster, self._by_day = _transposed(rows, 1), _transposed(rows, 2)
+
+    @cached_property
+    def groups(self) -> dict[str, Samples]:
+        return {key: self._samples([key], key) for key in self._by_cluster}
+
+    def pooled(self, metrics: Iterable[str] | None = None) -> Samples:
+        """All the groups as one."""
+        return self._samples(list(self._by_cluster), None, metrics) if self._by_cluster else {}
+
+    def pooled_quantile(self, metric: Metric) -> float | None:
+        curve = self._curves.get(metric.id, {}).get(None)
+        return curve.at(metric.quantile) if curve else None
+
+    @property
+    def days(self) -> int:
+        return len({day for columns in self._by_day.values() for day in columns[2]})
+
+    @cached_property
+    def _values(self) -> dict[str, list[str]]:
+        """Of each share, in any group."""
+        return {
+            metric: sorted(
+                {
+                    value
+                    for columns in self._by_cluster.values()
+                    for counts in columns[places["shares"]]
+                    for value in counts or ()
+                }
+            )
+            for metric, places in self._places.items()
+            if "shares" in places
+        }
+
+    def _samples(self, keys: list[str], curve_key: str | None, only: Iterable[str] | None = None) -> Samples:
+        samples = {}
+        for metric in self._places if only is None else only:
+            places = self._places[metric]
+            squares, repeats = (
+                sum(sum(self._by_cluster[key][places[name]]) for key in keys) if name in places else None
+                for name in ("squares", "repeats")
+            )
+            totals = (
+                places.get("shares") or places.get("pooled totals" if curve_key is None else "") or places["totals"]
+            )
+            curve = self._curves.get(metric, {}).get(curve_key)
+            for value in self._values.get(metric, [None]):
+                by_cluster, by_day = (
+                    merged([_as_sums(cells[key], at, totals, places["sizes"], value) for key in keys])
+                    if cells
+                    else None
+                    for cells, at in ((self._by_cluster, 1), (self._by_day, 2))
+                )
+                assert by_cluster
+                samples[metric if value is None else f"{metric}.{value}"] = Sample(
+                    by_cluster, self._length, squares or 0, repeats, curve, by_day
+                )
+        return samples
 
 
-def _sums(metric: Metric) -> dict[str, str]:
+def _transposed(rows: list[tuple[Any, ...]], cluster_at: int) -> dict[str, list[tuple[Any, ...]]]:
+    """For each group, its columns. They are sorted, so that sums of floats come out the same each time."""
+    cells = defaultdict(list)
+    for row in sorted((row for row in rows if row[cluster_at] is not None), key=itemgetter(0, cluster_at)):
+        cells[row[0]].append(row)
+    return {key: list(zip(*own, strict=True)) for key, own in cells.items()}
+
+
+def _as_sums(columns: list[tuple[Any, ...]], clusters: int, totals: int, sizes: int, value: str | None) -> Sums:
+    counted = (
+        columns[totals] if value is None else [counts.get(value, 0) if counts else 0 for counts in columns[totals]]
+    )
+    return Sums(columns[clusters], counted, columns[sizes])
+
+
+def _sums(metric: Metric, curves: Curves) -> dict[str, str]:
     column = identifier(metric.column or "")
     sums = {"sizes": f"count({column})"}
     if metric.kind == "share":
         return sums | {"shares": f"histogram({column})"}
     if metric.kind == "mean":
         return sums | {"totals": f"coalesce(fsum({column}), 0)", "squares": f"coalesce(fsum({column} * {column}), 0)"}
-    holds = column if metric.kind == "rate" else f"{column} <= {identifier(f'threshold.{metric.id}')}"
-    sums["totals"] = f"count(nullif({holds}, false))"
+    if metric.kind == "quantile":
+        own = {key: repr(curve.at(metric.quantile)) for key, curve in curves.items()}
+        pooled = literal(own.pop(None, None))
+        keys = literals(key or "" for key in own)
+        threshold = f"([{literals(own.values())}]::double[])[list_position([{keys}]::varchar[], group_key)]"
+        return sums | {
+            "totals": _trues(f"{column} <= {threshold}"),
+            "pooled totals": _trues(f"{column} <= {pooled}::double"),
+        }
     if metric.total_column:
         sums["repeats"] = f"coalesce(sum({identifier(metric.total_column)}), 0)::bigint"
-    return sums
+    return sums | {"totals": _trues(column)}
 
 
-def _as_sums(columns: Columns, value: str | None) -> Sums:
-    totals = (
-        columns["totals"] if value is None else [counts.get(value, 0) if counts else 0 for counts in columns["shares"]]
-    )
-    return Sums(columns["clusters"], totals, columns["sizes"])
-
-
-def curves_of(scope: Scope, metric: Metric, group: str = ONE_GROUP) -> dict[str, Curve]:
-    probabilities = sorted({*QUANTILE_GRID, metric.quantile})
-    column = identifier(metric.column or "")
-    sql = query(
-        "curves", facts=scope.facts, group=group, column=column, probabilities=f"[{literals(map(repr, probabilities))}]"
-    )
-    return {
-        key: Curve(probabilities, [low + place % 1 * (high - low) for place, low, high in zip(*lists, strict=True)])
-        for key, *lists in scope.store.rows(sql)
-    }
-
-
-def _threshold_join(metric: Metric, curves: dict[str, Curve]) -> str:
-    thresholds = [{"key": key, "value": curve.at(metric.quantile)} for key, curve in curves.items()]
-    listed = f"""unnest(from_json({literal(json.dumps(thresholds))}, '[{{"key": "varchar", "value": "double"}}]'))"""
-    name = identifier(f"threshold.{metric.id}")
-    return (
-        f" left join (select row.key as group_key, row.value as {name} from {listed} as listed(row)) using (group_key)"
-    )
+def _trues(condition: str) -> str:
+    return f"coalesce(sum(({condition})::smallint), 0)::bigint"

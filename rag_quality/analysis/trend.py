@@ -9,6 +9,7 @@ from rag_quality.analysis.scope import History
 from rag_quality.config.selection import midnight, week_start
 
 WEEKS = 8
+BUCKETS = 32  # a band on a chart needs less care than a headline
 MOST_DAYS = 14
 REACH = timedelta(weeks=WEEKS + 1)
 
@@ -25,7 +26,7 @@ def trend(history: History) -> Trend:
     first_day = oldest.astimezone(history.zone).date()
     unit: Literal["day", "week"] = "day" if (last_day - first_day).days < MOST_DAYS else "week"
     group = f"strftime(date_trunc('{unit}', day), '%Y-%m-%d')"
-    found = estimate_groups(scope, shown_metrics(history.period), group)
+    found = estimate_groups(scope, shown_metrics(history.period), group, BUCKETS)
     first, step = (first_day, 1) if unit == "day" else (week_start(first_day), 7)
     days = map(date.fromordinal, range(first.toordinal(), last_day.toordinal() + 1, step))
     return Trend(unit, {day: found.get(day.isoformat(), {}) for day in days})

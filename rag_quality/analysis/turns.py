@@ -61,8 +61,13 @@ def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> Tu
     if (metric := history.rules.metrics.get(name.partition(".")[0])) and (missing := scope.missing(metric)):
         raise UsageError(f"{name} has no value: {missing}")
     found = scope.where(condition)
-    sql = query("turn_list", facts=found.facts, value=value, order=order, limit=limit or "all")
-    return TurnList(name, not invert, found.overview.turns, [TurnLine(*row) for row in history.store.rows(sql)])
+    sql = query("turn_list", facts=found.all_facts, value=value, order=order, limit=limit or "all")
+    return TurnList(
+        name,
+        not invert,
+        history.store.value(f"select count(*) from ({found.all_facts})"),
+        [TurnLine(*row) for row in history.store.rows(sql)],
+    )
 
 
 def _listing(rules: RuleSet, name: str, invert: bool) -> tuple[str, str, str]:
@@ -95,7 +100,7 @@ def timeline(history: History, turn_id: str) -> Timeline:
         raise UsageError(f"several turns have an id that starts with '{turn_id}'; give more of it")
     chosen = f"seq = {found[0][0]}"
     turn = store.value(f"select turn from (select * exclude (seq, problem) from turns where {chosen}) as turn")
-    known = store.rows(f"select facts from ({history.everything.where(chosen).facts}) as facts")
+    known = store.rows(f"select facts from ({history.everything.where(chosen).all_facts}) as facts")
     if not known:
         raise UsageError(f"the turn '{turn_id}' started after --as-of")
     facts = known[0][0]

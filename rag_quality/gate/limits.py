@@ -45,17 +45,19 @@ def _require_shown(history: History, latest: Scope, metric: Metric, name: str, p
         seen = [
             found
             for (found,) in history.store.rows(
-                f"select distinct {column} from ({history.everything.facts}) where {column} is not null"
+                f"select distinct {column} from ({history.everything.all_facts}) where {column} is not null"
             )
         ]
         if value not in (*seen, *PLACEHOLDERS):
             raise ConfigError(f"{place}: no turn has ever had the {metric.id} '{value}'{nearest_hint(value, seen)}")
-    elif metric.kind != "rate" and not history.store.value(f"select count({column}) from ({history.everything.facts})"):
+    elif metric.kind != "rate" and not history.store.value(
+        f"select count({column}) from ({history.everything.all_facts})"
+    ):
         raise ConfigError(f"{place}: the source cannot show {name}: no turn reports it")
 
 
 def _observed(scope: Scope, metric: Metric, name: str) -> Estimate:
-    estimates = estimate_groups(scope, [metric]).get("", {})
+    estimates = estimate_groups(scope, [metric], "''").get("", {})
     of = max((found.of or 0 for found in estimates.values()), default=0)
     return estimates.get(name, Estimate(0, of, 0.0 if of else None, None, None))
 

@@ -84,9 +84,11 @@ def _insert(
     from rag_quality.ingest.streaming import Feeder
 
     feeder = Feeder(store, first_seq, listener.progress)
+    store.rows("set force_compression = 'zstd'")  # for text it is the smallest, and the quickest to write
     for found in unread:
         for rows in found.source.read(list(found.parts)):
             feeder.insert(rows, settings.config.source, expressions)
+    store.rows("set force_compression = 'auto'")
     store.remember("next_seq", str(feeder.next_seq))
 
 

@@ -10,6 +10,7 @@ from itertools import groupby
 import duckdb
 
 from rag_quality.config.model import Settings
+from rag_quality.config.units import LATEST
 from rag_quality.errors import ConfigError, first_line
 from rag_quality.rules.assembly import assemble
 from rag_quality.rules.contracts import fits_schema
@@ -70,14 +71,13 @@ def define_macros(store: Store) -> None:
     store.rows(query("rule_macros"))
 
 
-def facts_as_of(store: Store, rules: RuleSet, newest: datetime | None, as_of: datetime | None) -> str:
-    """SQL for the facts as they were known then, with those that depend on other turns."""
-    known = query(
-        "known_facts",
-        settled_before=literal(newest and newest - SETTLES_AFTER),
-        as_of=literal(as_of) if as_of else "'infinity'",
+def late_columns(store: Store, rules: RuleSet, newest: datetime | None, as_of: datetime | None) -> str:
+    """SQL to select beside the facts: what depends on other turns, as it was known then."""
+    context = query(
+        "context", settled_before=literal(newest and newest - SETTLES_AFTER), as_of=literal(as_of or LATEST)
     )
-    return _layered([rule for rule in rules.rules.values() if rule.is_late], known, _conditions(store))
+    conditions = _conditions(store)
+    return ", ".join([context, *(_column(rule, conditions) for rule in rules.rules.values() if rule.is_late)])
 
 
 def _stored_columns(rules: RuleSet) -> list[str]:
@@ -114,13 +114,13 @@ def _layers(rules: Iterable[Rule]) -> list[list[Rule]]:
 def _layered(rules: Iterable[Rule], source: str, conditions: set[str]) -> str:
     """A select for each depth, so that a rule is worked out once however many others use it."""
     for layer in _layers(rules):
-        columns = (
-            (f"coalesce({enclosed(rule.sql)}, false)" if rule.column in conditions else enclosed(rule.sql))
-            + f" as {identifier(rule.column)}"
-            for rule in layer
-        )
-        source = f"select *, {', '.join(columns)} from ({source})"
+        source = f"select *, {', '.join(_column(rule, conditions) for rule in layer)} from ({source})"
     return source
+
+
+def _column(rule: Rule, conditions: set[str]) -> str:
+    sql = f"coalesce({enclosed(rule.sql)}, false)" if rule.column in conditions else enclosed(rule.sql)
+    return f"{sql} as {identifier(rule.column)}"
 
 
 def _check_types(store: Store, rules: RuleSet) -> list[str]:

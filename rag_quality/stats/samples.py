@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from operator import mul
@@ -30,6 +31,19 @@ class Sums(Struct, frozen=True, dict=True):
     @property
     def mean(self) -> float:
         return self.total / self.size
+
+
+def merged(parts: Sequence[Sums]) -> Sums:
+    """The sums of several groups as those of one."""
+    if len(parts) == 1:
+        return parts[0]
+    totals: dict[object, float] = defaultdict(int)
+    sizes: dict[object, int] = defaultdict(int)
+    for part in parts:
+        for cluster, total, size in zip(part.clusters, part.totals, part.sizes, strict=True):
+            totals[cluster] += total
+            sizes[cluster] += size
+    return Sums(list(totals), list(totals.values()), list(sizes.values()))
 
 
 class Curve(Struct, frozen=True):

@@ -100,7 +100,7 @@ def _connect(path: Path, config: Config) -> duckdb.DuckDBPyConnection:
             "threads": min(os.cpu_count() or 1, MOST_THREADS),
         }
     )
-    connection.execute("set enable_progress_bar = false; set force_compression = 'zstd'")
+    connection.execute("set enable_progress_bar = false")
     return connection
 
 
