@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Literal, Unpack
 
 from msgspec.structs import replace
 
 from rag_quality.analysis import reports, trend
+from rag_quality.analysis.checks import Gate
+from rag_quality.analysis.details import AnyReport, with_details
 from rag_quality.analysis.known_changes import ChangeList, all_changes, listed, localised, recorded_changes
 from rag_quality.analysis.queries import Table, run_query
 from rag_quality.analysis.results import Compared, Comparison, Estimate, Report
@@ -26,7 +28,7 @@ from rag_quality.config.selection import Filters, select, typed_moment
 from rag_quality.errors import RagQualityError, UsageError
 from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.results import Checked, error_check, gate_of
-from rag_quality.gate.run import checked
+from rag_quality.gate.run import checked, gate_at_end
 from rag_quality.ingest.results import Ingested, Listener
 from rag_quality.sources.base import Reach
 from rag_quality.workspace import Location, Workspace
@@ -53,6 +55,10 @@ __all__ = [
     "TurnList",
 ]
 
+# How much more to work out: nothing, what an HTML page needs, or that and masked examples.
+Depth = Literal["none", "page", "examples"]
+NO_CHANGES = ChangeList([])
+
 
 class Project:
     """A config and its store. A method that is given sources analyses them alone, and leaves nothing behind."""
@@ -73,11 +79,19 @@ class Project:
         """Add new and changed turns to the store, from these sources or else the configured one."""
         return self._workspace.ingest(sources)
 
-    def report(self, *sources: Location, by: str | None = None, **filters: Unpack[Filters]) -> Report:
+    def report(
+        self, *sources: Location, by: str | None = None, details: Depth = "none", **filters: Unpack[Filters]
+    ) -> Report:
         """The period's metrics, and a comparison for each change in it."""
         recorded = recorded_changes(self.settings, strict=False)
-        with self._history(sources, filters) as history:
-            return reports.period_report(history, recorded, by)
+        with self._history(sources, filters, whole=details != "none") as history:
+            return _period_report(history, recorded, by, details)
+
+    def weekly(self, *sources: Location, details: Depth = "page", **filters: Unpack[Filters]) -> list[Report]:
+        """A report for each ISO week that the period touches."""
+        recorded = recorded_changes(self.settings, strict=False)
+        with self._history(sources, filters, whole=True) as history:
+            return [_period_report(week, recorded, None, details) for week in history.weeks()]
 
     def compare(
         self,
@@ -86,6 +100,7 @@ class Project:
         at: str | datetime | None = None,
         versions: tuple[str, str] | None = None,
         baseline: Location | None = None,
+        details: Depth = "none",
         **filters: Unpack[Filters],
     ) -> Compared:
         """One comparison in depth: by default, of the newest change."""
@@ -93,17 +108,19 @@ class Project:
             raise UsageError("give only one of --change, --at, --versions and --baseline")
         if baseline is not None:
             with self._history(sources, filters) as history, self._history([baseline], {}) as other:
-                return reports.baseline_report(history, other)
+                return _detailed(reports.baseline_report(history, other), history, NO_CHANGES, details)
         recorded = recorded_changes(self.settings, strict=at is None and versions is None)
         moment = None if at is None else typed_moment(at, self.settings.config.timezone)
         with self._history(sources, filters, whole=True) as history:
-            return reports.change_report(history, recorded, versions or moment or change)
+            report = reports.change_report(history, all_changes(history, recorded), versions or moment or change)
+            return _detailed(report, history, recorded, details)
 
     def check(
         self,
         *sources: Location,
         baseline: Location | None = None,
         prompts_only: bool = False,
+        details: Depth = "none",
         **filters: Unpack[Filters],
     ) -> Checked:
         """Run the gate. If it could not look, the outcome is `error` and a check gives the cause."""
@@ -116,7 +133,9 @@ class Project:
             with ExitStack() as stack:
                 history = stack.enter_context(self._history(sources, filters, whole=True))
                 against = recorded or stack.enter_context(self._history([baseline or ""], {}))
-                return checked(history, against, checks)
+                result = checked(history, against, checks)
+                assert result.report
+                return replace(result, report=_detailed(result.report, history, recorded or NO_CHANGES, details))
         except RagQualityError as error:
             return Checked(gate_of([*checks, error_check(error)]))
 
@@ -183,3 +202,18 @@ class Project:
             rules,
         ):
             yield History(store, rules, self.settings, selection)
+
+
+def _period_report(history: History, recorded: ChangeList, by: str | None, details: Depth) -> Report:
+    report = reports.period_report(history, all_changes(history, recorded), by)
+    return _detailed(report, history, recorded, details, None if details == "none" else gate_at_end(history, recorded))
+
+
+def _detailed(
+    report: AnyReport, history: History, recorded: ChangeList, details: Depth, gate: Gate | None = None
+) -> AnyReport:
+    if details == "none":
+        return report
+    since, until = (moment and moment.astimezone(UTC) for moment in (report.period.since, report.period.until))
+    own = history if gate else history.over(replace(history.selection, since=since, until=until))
+    return with_details(report, own, all_changes(history, recorded).changes, examples=details == "examples", gate=gate)

@@ -1,8 +1,10 @@
 """Builds small traces by hand."""
 
 import json
+import sqlite3
 import sys
 import uuid
+from contextlib import closing
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("rag-quality"))
@@ -73,3 +75,11 @@ def counts(result, *names):
 def assert_matches_key(metrics, key, scope="all"):
     expected = key.metrics(scope)
     assert {name: (metrics[name]["count"], metrics[name]["of"]) for name in expected} == expected
+
+
+def as_sqlite(rows):
+    with closing(sqlite3.connect("traces.db")) as database, database:
+        database.execute(f"create table rag_traces ({', '.join(rows[0])})")
+        cells = [[json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in row.values()] for row in rows]
+        database.executemany(f"insert into rag_traces values ({', '.join('?' * len(rows[0]))})", cells)
+    return "sqlite:///traces.db"

@@ -10,15 +10,7 @@ from rag_quality.api import Listener, Project
 from rag_quality.simulator.scenarios import Plan
 from rag_quality.simulator.traces import write_traces
 from tests.postgres_server import PASSWORD, free_port
-from tests.rows import PROFILE, RESUME, assert_matches_key, configure, counts, read, turn, write
-
-
-def as_sqlite(rows):
-    with closing(sqlite3.connect("traces.db")) as database, database:
-        database.execute(f"create table rag_traces ({', '.join(rows[0])})")
-        cells = [[json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in row.values()] for row in rows]
-        database.executemany(f"insert into rag_traces values ({', '.join('?' * len(rows[0]))})", cells)
-    return "sqlite:///traces.db"
+from tests.rows import PROFILE, RESUME, as_sqlite, assert_matches_key, configure, counts, read, turn, write
 
 
 @pytest.mark.parametrize("scheme", ["postgres", "postgresql+psycopg2"])

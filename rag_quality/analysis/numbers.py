@@ -79,15 +79,19 @@ def duration(span: timedelta) -> Note:
     return Note(f"duration.{unit}", count=int(seconds // length))
 
 
-def sparkline(points: Sequence[Estimate | None]) -> str:
-    """The scale is never tighter than the intervals, so noise looks flat. A point with hardly any turns is a dot."""
+def heights(points: Sequence[Estimate | None]) -> list[float | None]:
+    """From 0 to 1, on a scale no tighter than the intervals, so that noise looks flat. None: hardly any turns."""
     enough = max([(point.of or 0) for point in points if point] or [0]) / 20
     points = [point if point and (point.of or 0) >= enough else None for point in points]
     values = [point.value if point else None for point in points]
     known = [value for value in values if value is not None]
     if len(known) < 2:
-        return ""
+        return []
     widths = [point.high - point.low for point in points if point and point.high is not None and point.low is not None]
     span = max(max(known) - min(known), 3 * median(widths or [0])) or 1
     floor = (max(known) + min(known) - span) / 2 if any(known) else 0
-    return "".join("·" if value is None else BARS[round((value - floor) / span * (len(BARS) - 1))] for value in values)
+    return [None if value is None else (value - floor) / span for value in values]
+
+
+def sparkline(points: Sequence[Estimate | None]) -> str:
+    return "".join("·" if height is None else BARS[round(height * (len(BARS) - 1))] for height in heights(points))

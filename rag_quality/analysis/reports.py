@@ -6,7 +6,7 @@ from msgspec.structs import asdict, astuple, replace
 
 from rag_quality.analysis import choosing
 from rag_quality.analysis.comparison import Pairing, check_primary, compare
-from rag_quality.analysis.known_changes import ChangeList, all_changes, judged_changes
+from rag_quality.analysis.known_changes import ChangeList, judged_changes
 from rag_quality.analysis.results import Compared, Report
 from rag_quality.analysis.scope import History
 from rag_quality.analysis.summary import source_names, summarise
@@ -14,9 +14,8 @@ from rag_quality.changes.model import Change
 from rag_quality.messages import Note
 
 
-def period_report(history: History, recorded: ChangeList, by: str | None) -> Report:
+def period_report(history: History, known: ChangeList, by: str | None) -> Report:
     check_primary(history)
-    known = all_changes(history, recorded)
     changes, until = judged_changes(history, known.changes), history.selection.until
     comparisons = [
         compare(history, choosing.around(history, change, changes)) for change in choosing.in_period(history, changes)
@@ -26,9 +25,8 @@ def period_report(history: History, recorded: ChangeList, by: str | None) -> Rep
     return summarise(history, comparisons, known.notes + notes, by)
 
 
-def change_report(history: History, recorded: ChangeList, which: str | datetime | tuple[str, str] | None) -> Compared:
+def change_report(history: History, known: ChangeList, which: str | datetime | tuple[str, str] | None) -> Compared:
     """`which` is a change's id, a moment, or two versions."""
-    known = all_changes(history, recorded)
     changes = judged_changes(history, known.changes)
     if isinstance(which, datetime):
         pairing = choosing.at_moment(history, changes, which)

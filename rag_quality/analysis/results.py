@@ -1,11 +1,12 @@
 """The results of a report. Their fields are the keys of its JSON."""
 
 from datetime import date, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
+from rag_quality.analysis.checks import Gate
 from rag_quality.changes.model import Change
 from rag_quality.config.model import Direction
 from rag_quality.ingest.results import Reject
@@ -73,6 +74,7 @@ class Trend(Struct, frozen=True):
 
     unit: Literal["day", "week"]
     points: dict[date, Estimates]
+    partial: list[date] = []  # those that the traces, or the period, cover only in part
 
 
 class Figure(Struct, frozen=True):
@@ -138,6 +140,32 @@ class Comparison(Struct, frozen=True):
     notes: list[Note]
 
 
+class Flow(Struct, frozen=True):
+    source: str
+    target: str
+    turns: int
+
+
+class Example(Struct, frozen=True):
+    id: str
+    metric: str
+    question: str | None
+    answer: str | None
+
+
+class Details(Struct, frozen=True):
+    """What only the HTML page, and a notification, need."""
+
+    trend: Trend
+    changes: list[Change]  # those within the trend
+    loop: list[Flow]
+    contracts: dict[str, list[Contract]]  # by route
+    examples: list[Example]
+    reject_causes: list[str]
+    previous: Comparison | None = None  # the period against the one before it
+    gate: Gate | None = None
+
+
 class Report(Result, frozen=True):
     period: Period
     turns: Turns
@@ -157,6 +185,12 @@ class Report(Result, frozen=True):
     rejects: list[Reject]
     definitions: dict[str, Definition]
     primary: list[str]
+    details: Details | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        whole = Result.to_dict(replace(self, details=None))
+        del whole["details"]
+        return whole
 
     def table(self) -> Tabular:
         """A row for each metric: overall, and then in each group of `by`."""

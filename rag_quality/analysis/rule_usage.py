@@ -46,4 +46,4 @@ def rule_usage(history: History) -> RuleUsage:
     }
     events = scope.store.rows(query("event_names", facts=scope.facts))
     unread = {name or "(no name)": turns for name, kinds, turns in events if not read.intersection((name, *kinds))}
-    return RuleUsage(rules.pack, scope.overview.turns, signals, broken_contracts(scope), unread)
+    return RuleUsage(rules.pack, scope.overview.turns, signals, broken_contracts(scope).get("", []), unread)

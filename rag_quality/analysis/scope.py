@@ -1,14 +1,14 @@
 """A set of turns to analyse, and what is known about it before any metric is computed."""
 
-from collections.abc import Collection
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from rag_quality.config.model import Settings
-from rag_quality.config.selection import Selection
+from rag_quality.config.selection import Selection, midnight, week_start
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.messages import Note
@@ -115,6 +115,16 @@ class History:
 
     def over(self, selection: Selection) -> "History":
         return History(self.store, self.rules, self.settings, selection)
+
+    def weeks(self) -> Iterator["History"]:
+        """Each ISO week that the period touches, as far as it is known."""
+        selection, overview = self.selection, self.period.overview
+        since, until = selection.since or overview.oldest or self.end, selection.until or self.end
+        monday = week_start(since.astimezone(self.zone).date())
+        while (start := midnight(monday, self.zone)) < min(until, max(selection.now, self.end)):
+            monday += timedelta(weeks=1)
+            end = midnight(monday, self.zone)
+            yield self.over(replace(selection, since=start, until=min(end, selection.as_of or end)))
 
     @property
     def end(self) -> datetime:

@@ -2,7 +2,14 @@
 
 from rag_quality.analysis import numbers
 from rag_quality.analysis.results import Definition, Finding, Needed
-from rag_quality.messages import Note
+from rag_quality.messages import Note, catalogue
+
+
+def metric_name(metric: str, definition: Definition) -> Note | str:
+    """In words where there are any: the user's label, or the catalogue's."""
+    if definition.label or definition.is_users or f"metric.{metric}" not in catalogue():
+        return definition.label or metric
+    return Note(f"metric.{metric}")
 
 
 def finding_note(finding: Finding, definition: Definition, name: object = None) -> Note:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from rag_quality.analysis.estimates import estimate_all, estimate_groups, shown_metrics
 from rag_quality.analysis.results import Comparison, Contract, Definition, Estimates, Period, Report, Turns
 from rag_quality.analysis.scope import History, Scope
-from rag_quality.analysis.trend import trend
+from rag_quality.analysis.trend import short_trend
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.ingest.results import first_rejects
@@ -39,8 +39,8 @@ def summarise(history: History, comparisons: list[Comparison], notes: list[Note]
         routes=routes,
         by=by,
         groups=_groups(scope, shown, by) if by else {},
-        contracts=broken_contracts(scope),
-        trend=trend(history),
+        contracts=broken_contracts(scope).get("", []),
+        trend=short_trend(history),
         route=selection.route,
         pack=scope.rules.pack,
         sources=source_names(store),
@@ -56,16 +56,18 @@ def source_names(store: Store) -> list[str]:
     return [name for (name,) in store.rows("select distinct source from parts order by source")]
 
 
-def broken_contracts(scope: Scope) -> list[Contract]:
+def broken_contracts(scope: Scope, group: str = "''") -> dict[str, list[Contract]]:
+    """For each group, the contracts that apply to any of its answers, the most broken first."""
     names = scope.rules.contracts
-    if not names:
-        return []
     columns = [identifier(contract_column(name)) for name in names]
     counts = ", ".join(f"[count(nullif({column}, true)), count({column})]" for column in columns)
     facts = scope.facts_with("answered", *map(contract_column, names))
-    found = scope.store.rows(f"select {counts} from ({facts}) where answered and status != 'running'")[0]
-    contracts = [Contract(name, broken, of) for name, (broken, of) in zip(names, found, strict=True) if of]
-    return sorted(contracts, key=lambda contract: -contract.broken)
+    sql = f"select {group}, {counts} from ({facts}) where answered and status != 'running' group by 1 order by 1"
+    found = {
+        key: [Contract(name, broken, of) for name, (broken, of) in zip(names, own, strict=True) if of]
+        for key, *own in (scope.store.rows(sql) if names else ())
+    }
+    return {key: sorted(own, key=lambda contract: -contract.broken) for key, own in found.items() if own}
 
 
 def _groups(scope: Scope, metrics: list[Metric], by: str) -> dict[str, Estimates]:

@@ -1,5 +1,6 @@
 """Each metric over the days or weeks up to the end of the period."""
 
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import Literal
 
@@ -7,26 +8,58 @@ from rag_quality.analysis.estimates import estimate_groups, shown_metrics
 from rag_quality.analysis.results import Trend
 from rag_quality.analysis.scope import History
 from rag_quality.config.selection import midnight, week_start
+from rag_quality.config.units import TICK
 
 WEEKS = 8
 BUCKETS = 32  # a band on a chart needs less care than a headline
-MOST_DAYS = 14
+MOST_SHORT_DAYS, MOST_DAYS, MOST_WEEKS = 14, 120, 104
+FEWEST_TURNS_A_DAY = 30
 REACH = timedelta(weeks=WEEKS + 1)
+Unit = Literal["day", "week"]
 
 
-def trend(history: History) -> Trend:
-    """By day if the turns span two weeks or less, and otherwise by week."""
-    newest = history.period.overview.newest
-    if newest is None:
+def short_trend(history: History) -> Trend:
+    """Eight weeks or, if the turns span two weeks or less, days."""
+    return _trend(history, WEEKS, lambda days, turns: days <= MOST_SHORT_DAYS)
+
+
+def long_trend(history: History) -> Trend:
+    """Eight weeks or the whole period, by day where there are enough turns for that."""
+    oldest = history.period.overview.oldest or history.end
+    weeks = min(max((_end(history) - oldest).days // 7 + 2, WEEKS), MOST_WEEKS)
+    return _trend(
+        history,
+        weeks,
+        lambda days, turns: days <= MOST_SHORT_DAYS or (days <= MOST_DAYS and turns >= FEWEST_TURNS_A_DAY * days),
+    )
+
+
+def _end(history: History) -> datetime:
+    """A period that runs on past the newest turn ends in a gap, but not one that reaches into the future."""
+    selection = history.selection
+    return min(selection.until, max(selection.now, history.end)) if selection.until else history.end
+
+
+def _trend(history: History, weeks: int, is_daily: Callable[[int, int], bool]) -> Trend:
+    zone, end = history.zone, _end(history)
+    last_day = (end - TICK).astimezone(zone).date()
+    scope = history.traffic.between(midnight(week_start(last_day) - timedelta(weeks=weeks - 1), zone), end)
+    if (oldest := scope.overview.oldest) is None:
         return Trend("day", {})
-    last_day = newest.astimezone(history.zone).date()
-    since = midnight(week_start(last_day) - timedelta(weeks=WEEKS - 1), history.zone)
-    scope = history.traffic.between(since, history.selection.until)
-    oldest: datetime = scope.overview.oldest or newest
-    first_day = oldest.astimezone(history.zone).date()
-    unit: Literal["day", "week"] = "day" if (last_day - first_day).days < MOST_DAYS else "week"
+    first_day = oldest.astimezone(zone).date()
+    unit: Unit = "day" if is_daily((last_day - first_day).days + 1, scope.overview.turns) else "week"
     group = f"strftime(date_trunc('{unit}', day), '%Y-%m-%d')"
-    found = estimate_groups(scope, shown_metrics(history.period), group, BUCKETS)
-    first, step = (first_day, 1) if unit == "day" else (week_start(first_day), 7)
-    days = map(date.fromordinal, range(first.toordinal(), last_day.toordinal() + 1, step))
-    return Trend(unit, {day: found.get(day.isoformat(), {}) for day in days})
+    found = estimate_groups(scope, shown_metrics(scope), group, BUCKETS)
+    first, step = (first_day, timedelta(1)) if unit == "day" else (week_start(first_day), timedelta(7))
+    points = {
+        day: found.get(day.isoformat(), {})
+        for day in map(date.fromordinal, range(first.toordinal(), last_day.toordinal() + 1, step.days))
+    }
+    slack, covered = step / 20, min(end, history.end)
+    is_first_cut = oldest - midnight(first, zone) > slack and not history.traffic.between(None, oldest).overview.turns
+    partial = [
+        day
+        for day, estimates in points.items()
+        if estimates and (midnight(day + step, zone) - covered > slack or (day == first and is_first_cut))
+    ]
+    return Trend(unit, points, partial)

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from rag_quality.cli.options import Baseline, OutputOptions, PeriodOptions, ProjectOptions, ReadingOptions, Sources
+from rag_quality.cli.options import (
+    Baseline,
+    OutputOptions,
+    PageOptions,
+    PeriodOptions,
+    ProjectOptions,
+    ReadingOptions,
+    Sources,
+)
 from rag_quality.errors import RagQualityError, UsageError
 
 if TYPE_CHECKING:
@@ -41,6 +49,7 @@ def ingest(project: ProjectOptions, output: OutputOptions, sources: Sources = No
 def report(
     period: PeriodOptions,
     output: OutputOptions,
+    page: PageOptions,
     project: ReadingOptions,
     sources: Sources = None,
     by: Annotated[str | None, Option(metavar="DIMENSION", help="route, model, tier, day, week or any signal.")] = None,
@@ -49,12 +58,17 @@ def report(
 
     Example: rag-quality report traces.jsonl --last 7d --by day
     """
-    _output(output).show(project.open().report(*sources or (), by=by, **period.filters()))
+    shown, opened = _output(output, page, "folder"), project.open()
+    if shown.folders:
+        shown.keep_weeks(opened.weekly(*sources or (), details=shown.page_depth, **period.filters()))
+    if not shown.is_only_folders:
+        shown.show(opened.report(*sources or (), by=by, details=shown.depth, **period.filters()))
 
 
 def compare(
     period: PeriodOptions,
     output: OutputOptions,
+    page: PageOptions,
     project: ReadingOptions,
     sources: Sources = None,
     change: Annotated[str | None, Option(metavar="ID", help="Default: the newest change.")] = None,
@@ -66,10 +80,16 @@ def compare(
 
     Example: rag-quality compare --change b40b348
     """
-    shown = _output(output)
+    shown = _output(output, page)
     shown.show(
         project.open().compare(
-            *sources or (), change=change, at=at, versions=versions, baseline=baseline, **period.filters()
+            *sources or (),
+            change=change,
+            at=at,
+            versions=versions,
+            baseline=baseline,
+            details=shown.depth,
+            **period.filters(),
         )
     )
 
@@ -109,6 +129,7 @@ def mark(
 def check(
     period: PeriodOptions,
     output: OutputOptions,
+    page: PageOptions,
     project: ReadingOptions,
     sources: Sources = None,
     baseline: Baseline = None,
@@ -126,9 +147,11 @@ def check(
     from rag_quality.cli.messages import tell
     from rag_quality.gate.results import Checked, error_check, gate_of
 
-    shown = _output(output, is_gate=True, forgives_inconclusive=allow_inconclusive or report_only)
+    shown = _output(output, page, "junit", forgives_inconclusive=allow_inconclusive or report_only)
     try:
-        result = project.open().check(*sources or (), baseline=baseline, prompts_only=prompts_only, **period.filters())
+        result = project.open().check(
+            *sources or (), baseline=baseline, details=shown.depth, prompts_only=prompts_only, **period.filters()
+        )
     except RagQualityError as error:  # in the config; the files that CI collects must still say so
         result = Checked(gate_of([error_check(error)]))
     for found in result.gate.checks:
@@ -193,10 +216,10 @@ def sql(
     _output(output).show(project.open().sql_rows(query, *sources or ()))
 
 
-def _output(options: OutputOptions, **look: Any) -> "Output":
+def _output(options: OutputOptions, *more: Any, **look: Any) -> "Output":
     from rag_quality.cli.output import Output
 
-    return Output(options, **look)
+    return Output(options, *more, **look)
 
 
 COMMANDS = (demo, ingest, report, compare, changes, mark, check, traces, rules, sql)

@@ -63,12 +63,21 @@ class PeriodOptions:
 @dataclass(frozen=True)
 class OutputOptions:
     format: Annotated[
-        Literal["terminal", "json", "markdown", "csv", "junit"] | None, Option(help="What to print. Default: terminal.")
+        Literal["terminal", "json", "markdown", "csv", "html", "junit"] | None,
+        Option(help="What to print. Default: terminal."),
     ] = None
     output: Annotated[
-        list[Path] | None,
+        list[str] | None,
         Option("--output", "-o", metavar="FILE", help="Also write this; the extension picks the format."),
     ] = None
+
+
+@dataclass(frozen=True)
+class PageOptions:
+    lang: Annotated[Literal["en", "ko"], Option(help="The report's language.")] = "en"
+    examples: Annotated[bool, Option("--examples", help="Put masked questions and answers in the HTML.")] = False
+    no_script: Annotated[bool, Option("--no-script", help="HTML without charts or any script, for mail.")] = False
+    notify: Annotated[bool, Option("--notify", help="Post the findings to $RAG_QUALITY_WEBHOOK_URL.")] = False
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

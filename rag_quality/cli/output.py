@@ -1,4 +1,4 @@
-"""Prints a result, and writes it to files."""
+"""Prints a result, writes it to files, and posts it."""
 
 import os
 import shutil
@@ -8,31 +8,61 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from rag_quality.analysis.results import Report
+from rag_quality.api import Depth
 from rag_quality.cli.messages import progress, tell, without_commands
-from rag_quality.cli.options import OutputOptions
+from rag_quality.cli.options import OutputOptions, PageOptions
 from rag_quality.errors import UsageError
-from rag_quality.render.formats import Look, render
+from rag_quality.messages import Words
+from rag_quality.posting import post_json
+from rag_quality.render.formats import Look, render, report_and_gate
 from rag_quality.result import Result
 from rag_quality.writing import write_whole
 
 FORMAT_OF = {
-    ".json": "json",
-    ".md": "markdown",
-    ".markdown": "markdown",
     ".csv": "csv",
-    ".xml": "junit",
+    ".htm": "html",
+    ".html": "html",
+    ".json": "json",
+    ".markdown": "markdown",
+    ".md": "markdown",
     ".txt": "terminal",
+    ".xml": "junit",
 }
+WEBHOOK_VARIABLE = "RAG_QUALITY_WEBHOOK_URL"
+WEBHOOK_SECONDS = 10
 
 
 class Output:
-    """Made before the work, so that a wrong file name costs no wait."""
+    """Made before the work, so that a wrong file name costs no wait. `takes` adds `junit` or `folder`."""
 
-    def __init__(self, options: OutputOptions, *, is_gate: bool = False, **look: Any) -> None:
-        self._options, self._look = options, Look(**look)
-        self._files = {path: self._format_of(path) for path in options.output or ()}
-        if not is_gate and "junit" in (options.format, *self._files.values()):
+    def __init__(self, options: OutputOptions, page: PageOptions | None = None, takes: str = "", **look: Any) -> None:
+        self._options, self._page = options, page or PageOptions()
+        self._look = Look(language=self._page.lang, script=not self._page.no_script, **look)
+        names = options.output or []
+        self.folders = [Path(name) for name in names if name.endswith(("/", os.sep)) or Path(name).is_dir()]
+        self._files = {Path(name): self._format_of(Path(name)) for name in names if Path(name) not in self.folders}
+        self._formats = {options.format, *self._files.values()}
+        if "junit" in self._formats and takes != "junit":
             raise UsageError("JUnit XML is for `check`")
+        if self.folders and takes != "folder":
+            raise UsageError(f"{self.folders[0]} is a folder, and only `report` writes to one")
+        if "html" in self._formats and page is None:
+            raise UsageError("this command has no HTML page")
+        if self._page.notify and not os.environ.get(WEBHOOK_VARIABLE):
+            raise UsageError(f"--notify needs the webhook's address in the environment variable {WEBHOOK_VARIABLE}")
+
+    @property
+    def depth(self) -> Depth:
+        return self.page_depth if "html" in self._formats or self._page.notify else "none"
+
+    @property
+    def page_depth(self) -> Depth:
+        return "examples" if self._page.examples else "page"
+
+    @property
+    def is_only_folders(self) -> bool:
+        return bool(self.folders) and self._formats == {None} and not self._page.notify
 
     def show(self, result: Result) -> None:
         progress.clear()
@@ -41,14 +71,38 @@ class Output:
             tell(f"Wrote {path}")
         if self._options.format not in self._files.values():
             text = render(result, self._options.format or "terminal", _on_screen(self._look))
-            sys.stdout.write(without_commands(text) if os.environ.get("GITHUB_ACTIONS") else text)
+            is_logged = os.environ.get("GITHUB_ACTIONS") and self._options.format != "html"
+            sys.stdout.write(without_commands(text) if is_logged else text)
             sys.stdout.flush()
+        if self._page.notify:
+            from rag_quality.render.slack import findings_message
+
+            notify(findings_message(*report_and_gate(result), Words(self._look.language)))
+
+    def keep_weeks(self, reports: list[Report]) -> None:
+        from rag_quality.render.html import OURS, head_of, index_html
+
+        for folder in self.folders:
+            pages = {folder / f"{report.period.since:%G-W%V}.html": report for report in reports}
+            for path in (*pages, index := folder / "index.html"):
+                if path.exists() and OURS not in head_of(path):
+                    raise UsageError(f"{path} was not written by rag-quality, so it is left alone; name another folder")
+            for path, report in pages.items():
+                write_whole(path, render(report, "html", self._look))
+            write_whole(index, index_html(folder, Words(self._look.language)))
+            tell(f"Wrote {index} and {', '.join(path.name for path in pages)}")
 
     def _format_of(self, path: Path) -> str:
         form = FORMAT_OF.get(path.suffix.lower(), self._options.format)
         if form is None:
-            raise UsageError(f"cannot tell the format of {path}: end it in {', '.join(FORMAT_OF)}, or give --format")
+            endings = ", ".join(FORMAT_OF)
+            raise UsageError(f"cannot tell the format of {path}: end it in {endings}, or in / for a folder")
         return form
+
+
+def notify(message: dict[str, object]) -> None:
+    post_json("the webhook", os.environ[WEBHOOK_VARIABLE], message, WEBHOOK_SECONDS)
+    tell("Posted to the webhook.")
 
 
 def _on_screen(look: Look) -> Look:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from rag_quality.analysis.checks import Check, Status
 from rag_quality.analysis.results import Comparison, Finding, family
 from rag_quality.analysis.scope import History
 from rag_quality.analysis.sentences import finding_note, needed_note
 from rag_quality.analysis.summary import definition_of
 from rag_quality.changes.model import Change
-from rag_quality.gate.results import Check, Status
 from rag_quality.gate.thresholds import Tolerances
 from rag_quality.messages import Note
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from rag_quality.analysis import numbers
+from rag_quality.analysis.checks import Check, Status
 from rag_quality.analysis.estimates import estimate_groups
 from rag_quality.analysis.results import Estimate
 from rag_quality.analysis.scope import History, Scope
 from rag_quality.analysis.summary import definition_of
 from rag_quality.config.units import Limit
 from rag_quality.errors import ConfigError, nearest_hint
-from rag_quality.gate.results import Check, Status
 from rag_quality.gate.thresholds import in_unit_of, metric_named
 from rag_quality.messages import Note
 from rag_quality.rules.model import Metric

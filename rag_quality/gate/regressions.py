@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from rag_quality.analysis import choosing, numbers
+from rag_quality.analysis.checks import Check
 from rag_quality.analysis.comparison import Pairing, compare, contraster_of, paired
 from rag_quality.analysis.results import Comparison, Finding
 from rag_quality.analysis.scope import History
@@ -15,7 +16,6 @@ from rag_quality.changes.model import Change, on_routes
 from rag_quality.changes.timeline import Sides, sides
 from rag_quality.gate.judging import Judge, skipped
 from rag_quality.gate.recovery import recovery
-from rag_quality.gate.results import Check
 from rag_quality.messages import Note
 
 

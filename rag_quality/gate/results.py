@@ -1,40 +1,14 @@
-"""What the gate found."""
+"""The gate's result."""
 
-from typing import Any, Literal
+from typing import Any
 
-from msgspec import Struct
+from msgspec.structs import replace
 
+from rag_quality.analysis.checks import WORST_FIRST, Check, Gate
 from rag_quality.analysis.results import Report
 from rag_quality.errors import RagQualityError, without_passwords
 from rag_quality.messages import Note
-from rag_quality.result import Result, Tabular, tabulate
-
-Outcome = Literal["error", "fail", "inconclusive", "pass"]
-Status = Outcome | Literal["skipped"]
-WORST_FIRST: tuple[Status, ...] = ("error", "fail", "inconclusive", "pass", "skipped")
-
-
-class Check(Struct, frozen=True):
-    kind: Literal["prompt", "limit", "regression", "gate"]
-    subject: str
-    status: Status
-    message: Note
-    metric: str | None = None
-    route: str | None = None
-    change: str | None = None
-    file: str | None = None
-    line: int | None = None
-    needed_turns: int | None = None
-    detail: str | None = None  # tells apart the checks of one subject
-
-    @property
-    def name(self) -> str:
-        return f"{self.subject}: {self.detail}" if self.detail else self.subject
-
-
-class Gate(Struct, frozen=True):
-    outcome: Outcome
-    checks: list[Check]  # the worst first
+from rag_quality.result import SCHEMA, Result, Tabular, tabulate
 
 
 class Checked(Result, frozen=True):
@@ -43,8 +17,8 @@ class Checked(Result, frozen=True):
 
     def to_dict(self) -> dict[str, Any]:
         """The report's keys, and `gate`."""
-        whole = super().to_dict()
-        return (whole.pop("report") or {}) | whole
+        gate = replace(self, report=None)
+        return (self.report.to_dict() if self.report else {"schema": SCHEMA}) | {"gate": Result.to_dict(gate)["gate"]}
 
     def table(self) -> Tabular:
         header, rows = tabulate(Check, self.gate.checks)
@@ -58,4 +32,5 @@ def gate_of(checks: list[Check]) -> Gate:
 
 
 def error_check(error: RagQualityError, name: str = "gate") -> Check:
-    return Check("gate", name, "error", Note("gate.cause", cause=without_passwords(str(error))))
+    cause = error.args[0] if isinstance(error.args[0], Note) else without_passwords(str(error))
+    return Check("gate", name, "error", Note("gate.cause", cause=cause))

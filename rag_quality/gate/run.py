@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from rag_quality.analysis import numbers
+from rag_quality.analysis.checks import Check, Gate
 from rag_quality.analysis.comparison import check_primary, compare
 from rag_quality.analysis.contrasts import FIRST_GUESS
 from rag_quality.analysis.known_changes import ChangeList, all_changes, judged_changes
@@ -11,12 +12,15 @@ from rag_quality.analysis.results import Comparison
 from rag_quality.analysis.scope import History
 from rag_quality.analysis.sentences import needed_note
 from rag_quality.analysis.summary import CLOCK_SKEW, source_names, summarise
-from rag_quality.errors import SourceError
+from rag_quality.config.selection import Selection
+from rag_quality.errors import RagQualityError, SourceError
 from rag_quality.gate.judging import Judge
 from rag_quality.gate.limits import limit_checks
+from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.regressions import Regressions
-from rag_quality.gate.results import Check, Checked, gate_of
+from rag_quality.gate.results import Checked, error_check, gate_of
 from rag_quality.messages import Note
+from rag_quality.sqltext import query
 
 MOST_REJECTED_PERCENT = 1
 
@@ -45,6 +49,20 @@ def checked(history: History, against: ChangeList | History, earlier: list[Check
     return Checked(gate_of(earlier + checks), summarise(latest, shown, notes))
 
 
+def gate_at_end(history: History, recorded: ChangeList) -> Gate:
+    """The gate's state when the period ended or, for an open period, at the newest turn."""
+    selection, checks = history.selection, prompt_checks(history.settings)
+    end = selection.until if selection.until and selection.until <= selection.now else min(history.end, selection.now)
+    then = history.over(Selection(end, until=end, as_of=end, route=selection.route))
+    try:
+        if recorded.notes:
+            raise SourceError(str(recorded.notes[0].values["cause"]))
+        checks += live_checks(then, all_changes(then, recorded))[0]
+    except RagQualityError as error:
+        checks.append(error_check(error))
+    return replace(gate_of(checks), as_of=history.local(end))
+
+
 def as_live(history: History) -> History:
     """Nothing after the period is known, and a turn dated in the future must not pass for a fresh one."""
     selection = history.selection
@@ -60,10 +78,7 @@ def live_checks(history: History, known: ChangeList) -> tuple[list[Check], list[
     assert history.newest
     age, limit = history.selection.now - history.newest, history.settings.config.gate.max_age
     if age > limit:
-        raise SourceError(
-            f"the traces are stale: the newest turn is {numbers.duration(age)} old, "
-            f"and gate.max_age is {numbers.duration(limit)}"
-        )
+        raise SourceError(Note("gate.stale", age=numbers.duration(age), limit=numbers.duration(limit)))
     limits, regressions = _limits(history), Regressions(history, judged_changes(history, known.changes))
     return _never_empty(history, [*limits, *regressions.checks()], regressions.comparisons), regressions.comparisons
 
@@ -87,14 +102,11 @@ def _require_usable(history: History) -> None:
     store, name = history.store, ", ".join(source_names(history.store))
     rejected, turns = store.rows("select (select count(*) from rejects), count(*) from facts")[0]
     if 100 * rejected > MOST_REJECTED_PERCENT * (rejected + turns):
-        cause = store.value("select mode(cause) from rejects")
-        raise SourceError(
-            f"{rejected:,} of {rejected + turns:,} rows in {name} were rejected, "
-            f"which is over {MOST_REJECTED_PERCENT}%; the commonest cause: {cause}"
-        )
+        cause = store.value(query("commonest_causes", limit=1))
+        raise SourceError(Note("gate.rejected", rejected=rejected, rows=rejected + turns, source=name, cause=cause))
     if not history.period.overview.finished:
         raise SourceError(
-            f"{name} has no finished turn in the period, up to {numbers.moment(history.local(history.selection.now))}"
+            Note("gate.no_turns", source=name, until=numbers.moment(history.local(history.selection.now)))
         )
 
 

@@ -1,6 +1,6 @@
 """Lays out a comparison: in short for a report, and in depth for `compare`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rag_quality.analysis import numbers
 from rag_quality.analysis.results import Comparison, Contrasts, Report, family
@@ -20,17 +20,12 @@ MOST_ROUTES = 10
 
 
 def comparison_summary(comparison: Comparison, report: Report, say: Words) -> Document:
-    shown = {
-        name: found
-        for name, found in comparison.metrics.items()
-        if found.verdict in CLEAR[:2] or name in report.primary
-    }
     counts = say("compare.turns", before=comparison.before.turns, after=comparison.after.turns)
     notes = [*finding_lines(comparison, report, say, only_worse=True), *map(say.note, comparison.notes)]
     return [
         Heading(title(comparison)),
         Paragraph([Span(f"{subtitle(comparison, say)} · {counts}", "faint")]),
-        *_grid(shown, report, say),
+        *_grid(notable(comparison, report), report, say),
         Bullets(notes),
     ]
 
@@ -61,7 +56,7 @@ def comparison_document(report: Report, say: Words) -> Document:
     ]
     if comparison.before.turns or comparison.after.turns:
         document += [Heading(say("compare.all_metrics")), *_grid(comparison.metrics, report, say)]
-    for route, contrasts in list(routes_to_show(comparison, report).items())[:MOST_ROUTES]:
+    for route, contrasts in routes_to_show(comparison, report).items():
         document += [Heading(say("compare.on_route", route=route)), *_grid(contrasts, report, say)]
     if comparison.change.diff:
         document += [Heading(say("compare.diff")), Diff(comparison.change.diff)]
@@ -70,6 +65,14 @@ def comparison_document(report: Report, say: Words) -> Document:
         Heading(say("report.notes")),
         Bullets([*map(say.note, report.notes), Span(say("compare.legend"), "faint")]),
     ]
+
+
+def notable(comparison: Comparison, report: Report) -> Contrasts:
+    return {
+        name: found
+        for name, found in comparison.metrics.items()
+        if found.verdict in CLEAR[:2] or name in report.primary
+    }
 
 
 def title(comparison: Comparison) -> str:
@@ -101,7 +104,7 @@ def routes_to_show(comparison: Comparison, report: Report) -> dict[str, Contrast
         for route, own in comparison.routes.items()
     }
     worst_first = sorted(shown, key=lambda route: -sum(found.verdict == "worse" for found in shown[route].values()))
-    return {route: shown[route] for route in worst_first if shown[route]}
+    return {route: shown[route] for route in worst_first[:MOST_ROUTES] if shown[route]}
 
 
 def no_findings(comparison: Comparison, report: Report, say: Words) -> str:
@@ -122,17 +125,17 @@ def finding_lines(comparison: Comparison, report: Report, say: Words, *, only_wo
             )
 
 
-def footnotes(contrasts: Contrasts, report: Report, say: Words) -> list[str]:
+def footnotes(contrasts: Contrasts, report: Report, say: Words, named: Callable[[str], str] = str) -> list[str]:
     """What the verdicts leave open, and the raw differences that the adjustment moved."""
     raw, missed, waiting = [], [], []
     for name, found in contrasts.items():
         definition = report.definitions[family(name)]
         if abs((found.raw_delta or 0) - (found.delta or 0)) > abs((found.high or 0) - (found.low or 0)) / 20:
-            raw.append(f"{name} {numbers.change(found.raw_delta, found, definition)}")
+            raw.append(f"{named(name)} {numbers.change(found.raw_delta, found, definition)}")
         if found.could_miss is not None and definition.better:
-            missed.append(f"{name} {numbers.change(found.could_miss, found, definition, sign='')}")
+            missed.append(f"{named(name)} {numbers.change(found.could_miss, found, definition, sign='')}")
         if found.needed and definition.better:
-            waiting.append(f"{name} {say.note(needed_note(found.needed))}")
+            waiting.append(f"{named(name)} {say.note(needed_note(found.needed))}")
     lists = {"compare.raw": raw, "compare.could_miss": missed, "compare.unsettled": waiting}
     return [say(key, metrics="; ".join(items)) for key, items in lists.items() if items]
 

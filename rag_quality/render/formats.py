@@ -2,11 +2,13 @@
 
 import msgspec
 
+from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.known_changes import ChangeList
 from rag_quality.analysis.queries import Table
 from rag_quality.analysis.results import Compared, Report
 from rag_quality.analysis.rule_usage import RuleUsage
 from rag_quality.analysis.turns import Timeline, TurnList
+from rag_quality.errors import UsageError
 from rag_quality.gate.results import Checked
 from rag_quality.ingest.results import Ingested
 from rag_quality.messages import Words
@@ -25,6 +27,7 @@ class Look(msgspec.Struct, frozen=True):
     colour: bool = False
     width: int = 80
     diffs: bool = False
+    script: bool = True
     forgives_inconclusive: bool = False
 
 
@@ -36,12 +39,25 @@ def render(result: Result, form: str, look: Look | None = None) -> str:
         return to_csv(*result.table())
     if form == "junit" and isinstance(result, Checked):
         return to_junit(result.gate, forgives_inconclusive=look.forgives_inconclusive)
+    if form == "html":
+        from rag_quality.render.html import to_html
+
+        return to_html(*report_and_gate(result), Words(look.language), script=look.script)
     document = tidied(_document(result, look))
     if form == "markdown":
         return to_markdown(document)
     from rag_quality.render.terminal import to_terminal
 
     return to_terminal(document, colour=look.colour, width=look.width)
+
+
+def report_and_gate(result: Result) -> tuple[Report | None, Gate | None]:
+    if isinstance(result, Checked):
+        return result.report, result.gate
+    assert isinstance(result, Report)
+    if not result.details:
+        raise UsageError("an HTML page needs a report made with details='page'")
+    return result, result.details.gate
 
 
 def _document(result: Result, look: Look) -> Document:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from rag_quality.gate.results import Check, Checked, Gate
+from rag_quality.analysis.checks import Check, Gate
+from rag_quality.gate.results import Checked
 from rag_quality.messages import Words
 from rag_quality.render.comparison import comparison_summary
 from rag_quality.render.document import Cell, Document, Grid, Heading, Paragraph, Span, Tone, printable

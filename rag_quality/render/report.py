@@ -35,12 +35,12 @@ def report_document(report: Report, say: Words) -> Document:
     if report.contracts:
         document += [Heading(say("report.contracts")), contracts_grid(report, say)]
     if len(report.routes) > 1 and report.by != "route":
-        busiest = sorted(report.routes.items(), key=lambda item: -_turns(item[1]))
-        document += [Heading(say("report.by", dimension="route")), _breakdown(report, dict(busiest[:MOST_ROUTES]), say)]
-        if busiest[MOST_ROUTES:]:
-            document.append(Paragraph([Span(say("report.more_routes", count=len(busiest) - MOST_ROUTES), "faint")]))
+        busiest = busiest_routes(report)
+        document += [Heading(say("report.by", dimension=say("column.route"))), breakdown(report, busiest, say)]
+        if hidden := len(report.routes) - len(busiest):
+            document.append(Paragraph([Span(say("report.more_routes", count=hidden), "faint")]))
     if report.by:
-        document += [Heading(say("report.by", dimension=report.by)), _breakdown(report, report.groups, say)]
+        document += [Heading(say("report.by", dimension=report.by)), breakdown(report, report.groups, say)]
     for comparison in report.comparisons:
         document += comparison_summary(comparison, report, say)
     if notes := list(note_lines(report, say)):
@@ -114,7 +114,11 @@ def contracts_grid(report: Report, say: Words) -> Grid:
     return Grid(["", say("column.broken"), say("column.of"), say("column.value")], rows, "wrrr")
 
 
-def _breakdown(report: Report, groups: dict[str, Estimates], say: Words) -> Grid:
+def busiest_routes(report: Report) -> dict[str, Estimates]:
+    return dict(sorted(report.routes.items(), key=lambda item: -_turns(item[1]))[:MOST_ROUTES])
+
+
+def breakdown(report: Report, groups: dict[str, Estimates], say: Words) -> Grid:
     shown = [metric for metric in BREAKDOWN if metric in report.metrics and report.metrics[metric].of]
     rows = [
         [

@@ -1,0 +1,101 @@
+"""What the HTML page shows beyond the report: a longer trend, the quality loop, the previous period and examples."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from rag_quality.analysis.checks import Gate
+from rag_quality.analysis.comparison import compare, paired
+from rag_quality.analysis.known_changes import localised
+from rag_quality.analysis.results import Comparison, Details, Example, Flow, Report
+from rag_quality.analysis.scope import ROUTE, History, Scope
+from rag_quality.analysis.summary import broken_contracts
+from rag_quality.analysis.trend import long_trend
+from rag_quality.analysis.turns import turns_behind
+from rag_quality.changes.model import Change
+from rag_quality.changes.timeline import Sides
+from rag_quality.config.selection import midnight
+from rag_quality.sqltext import literals, query
+
+STAGES = ("profile", "unsure", "retry", "recovered", "other", "handed_off", "resumed", "abandoned", "open")
+EXAMPLES_EACH = 3
+AnyReport = TypeVar("AnyReport", bound=Report)
+STAND_INS = {
+    "[email]": r"\w+@masked\.invalid",
+    "[key]": r"masked[a-z]{8,}",
+    "[number]": r"(?<!\d)[+(]?(?:0\W{0,2}0|99)(?:[ ().–-]{0,3}\d){7,}",
+}
+
+
+def with_details(
+    report: AnyReport, history: History, changes: list[Change], *, examples: bool, gate: Gate | None = None
+) -> AnyReport:
+    """A report with a gate is one on a period, and is set against the period before."""
+    trend, routes = long_trend(history), [report.route] if report.route else []
+    since = midnight(next(iter(trend.points)), history.zone) if trend.points else history.end
+    until = history.selection.until or history.end
+    details = Details(
+        trend,
+        [
+            localised(change, history.zone)
+            for change in changes
+            if since <= change.start < until and change.touches(routes)
+        ],
+        _loop(history.period),
+        broken_contracts(history.period, ROUTE),
+        _examples(history, report) if examples else [],
+        [cause for (cause,) in history.store.rows(query("commonest_causes", limit=3))],
+        _against_previous(history) if gate else None,
+        gate,
+    )
+    return replace(report, details=details)
+
+
+def _against_previous(history: History) -> Comparison | None:
+    selection = history.selection
+    if not selection.since or not history.period.overview.finished:
+        return None
+    since, until = selection.since.astimezone(history.zone), (selection.until or history.end).astimezone(history.zone)
+    earlier = since - (until - since)  # by the wall clock, so that a week's predecessor is a week
+    pairing = paired(history, Change("previous", selection.since, "", "period"), Sides(earlier, since, since, until))
+    return compare(history, pairing) if pairing.before.overview.finished else None
+
+
+def _loop(scope: Scope) -> list[Flow]:
+    if all(scope.missing(scope.rules.metrics[name]) for name in ("hitl", "search_retry")):
+        return []
+    low_confidence = "low_confidence" if "low_confidence" in scope.rules.signals else "false"
+    turns: Counter[tuple[str, str]] = Counter()
+    for was_unsure, retried, recovered, handed_off, fate, count in scope.store.rows(
+        query("loop_paths", facts=scope.all_facts, low_confidence=low_confidence)
+    ):
+        if was_unsure or handed_off:
+            path = ["unsure" if was_unsure else "profile", *["retry"] * retried, *["recovered"] * recovered]
+            path += ["handed_off", fate] if handed_off else ["other"] * (not recovered)
+            turns.update(dict.fromkeys(pairwise(path), count))
+    return [Flow(*link, turns[link]) for link in sorted(turns, key=lambda link: tuple(map(STAGES.index, link)))]
+
+
+def _examples(history: History, report: Report) -> list[Example]:
+    """The turns that the findings point to, and a few more that broke a contract or were handed off."""
+    metric_of = {
+        turn: finding.metric for found in report.comparisons for finding in found.findings for turn in finding.examples
+    }
+    for metric, invert in (("format_compliance", True), ("hitl", False)):
+        if report.metrics[metric].of and metric not in metric_of.values():
+            metric_of |= {
+                turn.id: metric for turn in turns_behind(history, metric, invert=invert, limit=EXAMPLES_EACH).turns
+            }
+    sql = f"select id, question, answer from turns where id in ({literals(metric_of) or 'null'})"
+    texts = {turn: [text and _named_masks(text) for text in own] for turn, *own in history.store.rows(sql)}
+    return [Example(turn, metric, *texts[turn]) for turn, metric in metric_of.items()]
+
+
+def _named_masks(text: str) -> str:
+    """A stand-in could be taken for a real value, and differs from one store's key to the next."""
+    for name, pattern in STAND_INS.items():
+        text = re.sub(pattern, name, text)
+    return text

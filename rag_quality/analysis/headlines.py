@@ -1,0 +1,138 @@
+"""A report's findings in plain sentences, the worst first, each with what came before it and what to look at next."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from rag_quality.analysis import numbers
+from rag_quality.analysis.checks import Check, Gate
+from rag_quality.analysis.results import Comparison, Finding, Report
+from rag_quality.analysis.sentences import finding_note, metric_name
+from rag_quality.changes.model import Change
+from rag_quality.messages import Note
+
+Mood = Literal["worse", "fail", "warning", "better", "neutral"]
+MOODS: tuple[Mood, ...] = ("worse", "fail", "warning", "better", "neutral")
+WARNINGS = ("compare.mix_shift", "compare.vanished", "compare.vanished_metric", "compare.with_model")
+
+
+class Headline(Struct, frozen=True):
+    mood: Mood
+    text: Note
+    context: Note | None = None
+    command: str | None = None
+    change: str | None = None
+    is_primary: bool = False
+
+
+def headlines(report: Report | None, gate: Gate | None) -> list[Headline]:
+    found = list(_from_report(report)) if report else []
+    told = {
+        (comparison.change.id, finding.metric)
+        for comparison in (report.comparisons if report else ())
+        for finding in comparison.findings
+    }
+    found += [
+        _from_check(check)
+        for check in (gate.checks if gate else ())
+        if check.status in ("error", "fail") and (check.change, check.metric) not in told
+    ]
+    if report and not any(headline.mood in ("worse", "better") for headline in found):
+        broken = [contract.name for contract in report.contracts if contract.broken]
+        command = f"rag-quality traces contract.{broken[0]} --not" if broken else None
+        mood: Mood = "neutral" if report.turns.finished else "warning"
+        found.insert(0, Headline(mood, _nothing_found(report), command=command))
+    return sorted(found, key=lambda line: (MOODS.index(line.mood), not line.is_primary))
+
+
+def _from_report(report: Report) -> Iterator[Headline]:
+    previous, told = report.details.previous if report.details else None, set()
+    for comparison in reversed(report.comparisons):
+        change = comparison.change
+        for finding in comparison.findings:
+            told.add((finding.metric, finding.verdict))
+            yield _from_finding(report, comparison, finding, _after(change), change.id)
+        yield from (
+            Headline("warning", note, _after(change), change=change.id)
+            for note in comparison.notes
+            if note.key in WARNINGS
+        )
+    for finding in previous.findings if previous else ():
+        if previous and (finding.metric, finding.verdict) not in told:
+            yield _from_finding(report, previous, finding, _since_previous(report, previous, finding), None)
+    warned = {note.key for comparison in report.comparisons for note in comparison.notes}
+    for note in previous.notes if previous else ():
+        if note.key in WARNINGS and note.key not in warned:
+            yield Headline("warning", note, Note("headline.previous"))
+    if report.turns.rejected:
+        yield Headline(
+            "warning", Note("headline.rejected", count=report.turns.rejected), command='rag-quality sql "from rejects"'
+        )
+
+
+def _from_finding(
+    report: Report, comparison: Comparison, finding: Finding, context: Note, change: str | None
+) -> Headline:
+    definition, route = report.definitions[finding.metric], finding.route or finding.mostly_on
+    words = [
+        "rag-quality",
+        "traces",
+        finding.metric,
+        *["--not"] * (definition.better == "higher"),
+        *(["--route", route] if route else []),
+    ]
+    if comparison.after.since and comparison.change.kind != "baseline":
+        words += ["--since", numbers.moment(comparison.after.since).replace(" ", "T")]
+    text = finding_note(finding, definition, metric_name(finding.metric, definition))
+    is_worse = finding.verdict == "worse"
+    return Headline(
+        "worse" if is_worse else "better",
+        text,
+        context,
+        shlex.join(words) if is_worse else None,
+        change,
+        finding.metric in report.primary,
+    )
+
+
+def _after(change: Change) -> Note:
+    if change.kind in ("baseline", "drift", "time"):
+        return Note(f"headline.{change.kind}", label=change.label)
+    return Note("headline.after", label=change.label, id=change.id, at=numbers.moment(change.at))
+
+
+def _since_previous(report: Report, previous: Comparison, finding: Finding) -> Note:
+    routes, since = [finding.route] if finding.route else [], previous.before.since
+    changes = [
+        change
+        for change in (report.details.changes if report.details else ())
+        if change.touches(routes) and since and change.start > since
+    ]
+    return Note("headline.previous_after", after=_after(changes[-1])) if changes else Note("headline.previous_alone")
+
+
+def _from_check(check: Check) -> Headline:
+    command = (
+        f"rag-quality compare --change {shlex.quote(check.change)}"
+        if check.change and check.change != "latest-window"
+        else "rag-quality check"
+    )
+    if check.status == "error":
+        return Headline("warning", Note("headline.gate_error", cause=check.message), command=command)
+    text = check.message.values.get("finding")
+    return Headline(
+        "fail", text if isinstance(text, Note) else check.message, Note("headline.gate", subject=check.subject), command
+    )
+
+
+def _nothing_found(report: Report) -> Note:
+    previous = report.details.previous if report.details else None
+    if not report.turns.finished:
+        return Note("note.empty_period")
+    compared = [*report.comparisons, *([previous] if previous else [])]
+    if not compared:
+        return Note("headline.nothing_to_compare")
+    is_open = any(found.metrics[name].needed for found in compared for name in report.primary if name in found.metrics)
+    return Note("compare.cannot_tell" if is_open else "compare.nothing_found")
