@@ -14,7 +14,7 @@
       layout.font.family = style.fontFamily;
       if (data[0].type === "sankey" && element.clientWidth < 560) {
         data[0].orientation = "v"; // and then its labels lie on the nodes
-        Object.assign(data[0].node, { thickness: 36, line: { color: data[0].node.color, width: 2 }, color: themed("color", "--card") });
+        Object.assign(data[0].node, { thickness: 36, color: themed("color", "--line") });
       }
       Plotly.newPlot(element, data, layout, config);
     }

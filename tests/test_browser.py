@@ -34,7 +34,9 @@ def visit(browser):
     def call(name, width=1280, **options):
         page = browser.new_page(viewport={"width": width, "height": 720}, **options)
         address = Path(name).absolute().as_uri()
-        page.on("console", lambda message: message.type in ("error", "warning") and complaints.append(message.text))
+        page.on(
+            "console", lambda message: message.type in ("error", "warning", "trace") and complaints.append(message.text)
+        )
         page.on("pageerror", complaints.append)
         page.on("dialog", lambda dialog: complaints.append(dialog.message) or dialog.dismiss())
         page.route(lambda url: url != address, lambda route: complaints.append(route.request.url) or route.abort())
@@ -68,7 +70,7 @@ def hostile(_):
     commit("first", 1, {"prompt.txt": "a"})
     commit(HOSTILE, 8, {"prompt.txt": HOSTILE})
     configure(
-        f'[prompts.main]\nfile = "prompt.txt"\n[metrics.own]\ncount = "true"\nlabel = {json.dumps(HOSTILE)}\n{CONTRACT}'
+        f'[prompts.a]\nfile = "prompt.txt"\n[metrics.own]\ncount = "true"\nlabel = {json.dumps(HOSTILE)}\n{CONTRACT}'
     )
     write(traffic(0, 7, route=HOSTILE) + traffic(7, 14, slip=0.4, route=HOSTILE) + traffic(0, 14))
     return (

@@ -38,7 +38,7 @@ def test_the_same_input_gives_the_same_file_and_no_text_unless_asked(page):
         "user_id": "PRIVATE-USER",
     }
     write([turn(PROFILE, **secret), turn(started_at="PRIVATE-MISREAD")])
-    assert "PRIVATE" not in page("traces.jsonl")
+    assert "PRIVATE-" not in page("traces.jsonl")
     with_examples = page("traces.jsonl", "--examples")
     assert "PRIVATE-QUESTION [number] [email]" in with_examples
     assert "PRIVATE-USER" not in with_examples

@@ -193,9 +193,8 @@ class TimeCharts:
             "showgrid": False,
             "tickformat": self._say("page.tick_format"),
             "tickangle": 0,
-            "ticklabelmode": "period",
         }
-        dates |= {"dtick": 86_400_000} if len(days) * self._step.days <= 5 else {}
+        dates |= {"dtick": 86_400_000, "ticklabelmode": "period"} if len(days) * self._step.days <= 5 else {}
         return _frame() | {"xaxis": axis | dates, "yaxis": axis | y_axis, "shapes": shapes, "annotations": labels}
 
     def _middle(self, day: date, shift: timedelta = timedelta()) -> str:
