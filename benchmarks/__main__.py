@@ -2,9 +2,9 @@ import argparse
 import contextlib
 import tempfile
 
-from benchmarks import targets
+from benchmarks import spans, targets
 
-SUITES = {"targets": targets.run}
+SUITES = {"targets": targets.run, "spans": spans.run}
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=…", description="Prints Markdown tables of times.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; default: all")

@@ -8,14 +8,25 @@ create or replace temp macro cleaned_with_kinds(text) as
 
 create or replace temp macro keyed_hash(text) as left(sha256({{key}} || sha256({{key}} || text)), 24);
 
--- A short id is left alone: "7" stands for other things too.
+-- A short id, a plain word or a bare number stands for other things too, so those are replaced only when quoted.
+create or replace temp macro without_user(text, user_id) as
+    case
+        when strlen(user_id) < 6 or not coalesce(contains(text, user_id), false) then text
+        when regexp_full_match(user_id, '\d+|\pL+') then regexp_replace(
+            replace(text, '"' || user_id || '"', '"' || keyed_hash(user_id) || '"'), '([uU]ser_?[iI]d":)\d+([,}])', '\1null\2', 'g'
+        )
+        else replace(text, user_id, keyed_hash(user_id))
+    end;
+
 create or replace temp macro cleaned_json(document, user_id) as
     case
-        when strlen(user_id) >= 6 and contains(document, user_id)
-            then cleaned(replace(document, '"' || user_id || '"', '"' || keyed_hash(user_id) || '"'))::json
+        when contains(document, user_id) then try_cast(cleaned(without_user(document::varchar, user_id)) as json)
         when needs_cleaning(document) then mask(document).text::json
         else document
     end;
+
+create or replace temp macro unquoted(document) as
+    case when starts_with(document, '"{') then coalesce(try_cast(document ->> '$' as json), document) else document end;
 
 create or replace temp macro too_deep(document) as
     case
@@ -24,6 +35,34 @@ create or replace temp macro too_deep(document) as
             then nesting(document) > {{max_nesting}}
         else false
     end;
+
+-- JavaScript can cut an emoji in two, and half of one is not valid in JSON.
+create or replace temp macro without_half_characters(document) as
+    regexp_replace(document, '(?i)(\\+ud[89ab][0-9a-f]{2}\\+ud[c-f][0-9a-f]{2})|\\+ud[89a-f][0-9a-f]{2}', '\1', 'g');
+
+create or replace temp macro is_log_line(line) as regexp_matches(
+    line, '^(\[?(\d{4}[-/]\d\d|\d\d:\d\d|(?i:trace|debug|info|warn|warning|error|critical|fatal)\b)|Traceback|\s+(File |at ))'
+);
+
+create or replace temp macro known_status(word) as
+    case
+        when lower(word) in (
+            'success', 'succeeded', 'successful', 'ok', 'complete', 'completed', 'done', 'finished', 'answered', 'true'
+        ) or word glob '2[0-9][0-9]' then 'success'
+        when lower(word) in ('failed', 'failure', 'fail', 'error', 'errored', 'timeout', 'timed_out', 'false')
+            or word glob '[45][0-9][0-9]' then 'failed'
+        when lower(word) in ('aborted', 'cancelled', 'canceled', 'blocked') then 'aborted'
+        when lower(word) in ('running', 'started', 'pending', 'in_progress', 'queued') then 'running'
+    end;
+
+create or replace temp macro is_error(text) as lower(text) not in ('', 'false', '0', '{}', '[]', 'none', 'null');
+
+create or replace temp macro stored_id(id) as if(regexp_matches(id, '@|(^|[^0-9A-Za-z-])01\d-?\d{3,4}-?\d{4}($|[^0-9A-Za-z])'), md5(id), id);
+
+create or replace temp macro stored_session(session_id, user_id) as
+    if(
+        cleaned(without_user(session_id, user_id)) != session_id or session_id = user_id, keyed_hash(session_id), session_id
+    );
 
 create or replace temp macro from_epoch(number) as
     try(make_timestamptz((number * case
@@ -62,3 +101,23 @@ create or replace temp macro amount_problem(field, text, number) as
         when regexp_full_match(text, '\d+[.,]\d{3}') then field || ' ' || quoted(text) || ' may or may not be thousands'
         else field || ' ' || quoted(text) || ' is not a number from 0 up'
     end;
+
+-- Events that are bare names, or that keep their attributes beside their name.
+create or replace temp macro loose_events(items) as [
+    {
+        'name': if(starts_with(item, '"'), item ->> '$', coalesce(
+            item ->> 'name', item ->> 'event', item ->> 'event_name', item ->> 'step', item ->> 'stage'
+        )),
+        'title': item ->> 'title',
+        'kind': item ->> 'kind',
+        'type': item ->> 'type',
+        'detail': item ->> 'detail',
+        'at': coalesce(item ->> 'at', item ->> 'timestamp', item ->> 'ts', item ->> 'time'),
+        'attributes': case when starts_with(item, '{') then json_merge_patch(
+            json_merge_patch(item, '{"id":null,"name":null,"title":null,"kind":null,"type":null,"detail":null,"at":null,"attributes":null,"payload":null}'),
+            coalesce(list_filter(json_extract(item, ['attributes', 'payload', 'data']), lambda found: starts_with(found, '{'))[1], '{}')
+        ) end,
+        'payload': null::json
+    }
+    for item in items
+];

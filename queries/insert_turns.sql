@@ -10,22 +10,12 @@ parsed as (
         *,
         parsed_time(started_at) as started,
         parsed_time(updated_at) as updated,
-        nullif(amount(duration_ms, {{has_semicolons}}), 'nan') as duration,
+        {{milliseconds_in_unit}} * nullif(amount(duration_ms, {{has_semicolons}}), 'nan') as duration,
         nullif(amount(input_tokens, {{has_semicolons}}), 'nan') as tokens_in,
         nullif(amount(output_tokens, {{has_semicolons}}), 'nan') as tokens_out,
         nullif(amount(cost_usd, {{has_semicolons}}), 'nan') as cost,
-        case
-            when status is null then if(lower(error) not in ('false', '0', '{}', '[]', 'none', 'null'), 'failed', 'success')
-            when lower(status) in ('success', 'succeeded', 'successful', 'ok', 'complete', 'completed', 'done', 'finished')
-                then 'success'
-            when lower(status) in ('failed', 'failure', 'fail', 'error', 'errored', 'timeout', 'timed_out') then 'failed'
-            when lower(status) in ('aborted', 'cancelled', 'canceled', 'blocked') then 'aborted'
-            when lower(status) in ('running', 'started', 'pending', 'in_progress', 'queued') then 'running'
-        end as known_status,
-        coalesce(
-            parsed_events,
-            case when events is not null and not too_deep(events) then try(from_json(events, {{event_list}})) end
-        ) as logged,
+        if(status is null, if(is_error(error), 'failed', 'success'), known_status(status)) as known_status,
+        coalesce(parsed_events, case when events is not null and not too_deep(events) then {{parse_events}} end) as logged,
         cleaned_with_kinds(question) as clean_question,
         cleaned_with_kinds(answer) as clean_answer
     from fields
@@ -35,11 +25,11 @@ named as (
     select
         *,
         list_transform(logged, lambda event: {
-            'name': cleaned(coalesce(event.name, event.title)),
+            'name': cleaned(coalesce(event.name, event.title, event.type)),
             'kind': cleaned(coalesce(event.kind, event.type)),
-            'detail': cleaned(event.detail),
+            'detail': cleaned(without_user(event.detail, user_id)),
             'at': parsed_time(event.at),
-            'attributes': coalesce(event.attributes, event.payload)
+            'attributes': unquoted(coalesce(event.attributes, event.payload))
         }) as named_events
     from parsed
 )
@@ -55,7 +45,7 @@ select
         when not is_usable(started) then 'no usable time: started_at ' || quoted(started_at) || ' is not in {{years}}'
         when updated_at is not null and not is_usable(updated)
             then 'updated_at ' || quoted(updated_at) || ' is not a time in {{years}}'
-        when known_status is null then 'unknown status ' || quoted(status)
+        when known_status is null then 'unknown status ' || quoted(status) || '; map it under [source.columns]'
         when strlen(events) > {{max_bytes}} or strlen(answer) > {{max_bytes}} then {{too_long}}
         when logged is null and too_deep(events) then 'events are nested deeper than the limit of {{max_nesting}} levels'
         when logged is null and events != 'null' then 'events is not a JSON array'
@@ -67,20 +57,18 @@ select
         )
     end as problem,
     case
-        when contains(id, '@') then md5(id)
-        when id is not null then id
+        when id is not null then stored_id(id)
         -- Without an id a turn is known by its content, however that was spaced or ordered.
         when is_usable(started) then md5(json_normalize(json_strip_nulls(json_array(
             epoch_us(started), session_id, user_id, question, answer, route, model, prompt_version, known_status,
             duration, tokens_in, tokens_out, cost, logged, attributes
         ))))
     end as id,
-    case when cleaned(session_id) != session_id or session_id = user_id then keyed_hash(session_id) else session_id end
-        as session_id,
+    stored_session(session_id, user_id) as session_id,
     keyed_hash(user_id) as user_id,
     started as started_at,
     updated as updated_at,
-    duration as duration_ms,
+    coalesce(duration, {{duration_from_times}}) as duration_ms,
     known_status as status,
     cleaned(route) as route,
     cleaned(model) as model,

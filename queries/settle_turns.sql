@@ -1,15 +1,18 @@
 -- Moves an ingest's unusable rows to rejects, keeps one version of each turn, and records the parts as read.
 create or replace temp table new_parts as
-select part[1] as name, part[2] as source, part[3] as fingerprint, {{mapping}} as mapping
+select part[1] as name, part[2] as source, part[3] as fingerprint, {{mapping}} as mapping, part[4] as notes
 from unnest(from_json({{parts}}, '[["varchar"]]')) as listed(part);
 
 create or replace temp table new_rejects as
-select part, line, id, problem as cause from turns where seq >= {{first_seq}} and problem is not null;
+select part, line, id, problem as cause from turns where seq >= {{first_seq}} and problem is not null
+union all
+select part, line, trace_id, problem from spans where seq >= {{first_seq}} and problem is not null;
 
 -- A database row that was put right has moved to another part, so it is known by its id.
 delete from rejects
 where part in (select name from new_parts) or (line is null and id in (select id from turns where seq >= {{first_seq}}));
 insert into rejects select * from new_rejects;
+delete from spans where seq >= {{first_seq}} and problem is not null;
 delete from turns where seq >= {{first_seq}} and problem is not null;
 
 -- One row: a version of a turn that has several, with its place; 1 wins.
@@ -29,7 +32,8 @@ select
     row_number() over (
         partition by id
         -- What was read under other source settings has times that cannot be compared.
-        order by seq < {{first_seq}} and part in (select name from parts where mapping != {{mapping}}),
+        order by is_folded,
+            seq < {{first_seq}} and part in (select name from parts where mapping != {{mapping}}),
             updated_at desc nulls last, status = 'running', seq desc
     ) as place
 from turns

@@ -4,6 +4,7 @@
 >>> Project().report("traces.jsonl", last="7d").metrics["hitl"].value
 """
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -23,9 +24,10 @@ from rag_quality.analysis.scope import History
 from rag_quality.analysis.turns import Timeline, TurnList, timeline, turns_behind
 from rag_quality.changes.marks import config_with_mark
 from rag_quality.changes.model import Change
-from rag_quality.config.loading import load_settings
+from rag_quality.config.loading import CONFIG_NAME, load_settings
+from rag_quality.config.model import Config, Settings, SourceConfig
 from rag_quality.config.selection import Filters, select, typed_moment
-from rag_quality.errors import RagQualityError, UsageError
+from rag_quality.errors import MappingError, RagQualityError, UsageError
 from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.results import Checked, error_check, gate_of
 from rag_quality.gate.run import checked, gate_at_end
@@ -65,15 +67,39 @@ class Project:
 
     def __init__(
         self,
-        config: Location | None = None,
+        config: Location | Settings | None = None,
         *,
         store: Location | None = None,
         sync: bool = True,
         listener: Listener | None = None,
     ) -> None:
-        self.settings = load_settings(Path(config) if config else None)
+        self.settings = config if isinstance(config, Settings) else load_settings(Path(config) if config else None)
         path = Path(store) if store else self.settings.resolve(self.settings.config.store)
         self._workspace = Workspace(self.settings, path, sync, listener or Listener())
+
+    @classmethod
+    def init(
+        cls,
+        source: Location,
+        config: Location | None = None,
+        *,
+        table: str = "rag_traces",
+        listener: Listener | None = None,
+    ) -> Report:
+        """Write a commented config for the source, and return a first report on it. Never overwrites."""
+        from rag_quality.starter import starter_config
+
+        file, location = Path(config or CONFIG_NAME).absolute(), os.fspath(source)
+        if file.exists():
+            raise UsageError(f"{file} exists already, and is left as it is")
+        project = cls(Settings(Config(source=SourceConfig(table=table)), file), listener=listener)
+        try:
+            with project._history([source], {}) as history:
+                write_whole(file, starter_config(location, project.settings, history))
+                return reports.period_report(history, NO_CHANGES, None)
+        except MappingError as error:
+            write_whole(file, starter_config(location, project.settings, None))
+            raise MappingError(f"{error}. {file.name} is written, with a place for that") from None
 
     def ingest(self, *sources: Location) -> Ingested:
         """Add new and changed turns to the store, from these sources or else the configured one."""

@@ -20,6 +20,10 @@ class SourceError(RagQualityError):
     """Traces could not be read."""
 
 
+class MappingError(SourceError):
+    """It is not known which column holds a field that a turn must have."""
+
+
 class StoreError(RagQualityError):
     """The store could not be opened or written."""
 

@@ -1,3 +1,4 @@
+import random
 import tomllib
 from pathlib import Path
 
@@ -91,6 +92,13 @@ def test_a_change_dates_from_its_merge_and_survives_a_rename(changes):
     ]
 
 
+def test_a_renamed_constant_is_followed(changes):
+    configure(PROMPT)
+    for number, source in enumerate(("const OLD = 'one'", "const OLD = 'two'", "const MAIN = 'two'"), 1):
+        commit(source, number, {"src/prompts.ts": source})
+    assert [found["label"] for found in changes()] == ["const OLD = 'two'"]
+
+
 def test_a_whole_file_and_two_prompts_in_one_commit(changes):
     configure(PROMPT + 'route = "A"\n[prompts.notes]\nfile = "프롬프트 [1].md"\nroute = "B"')
     commit("first", 1, script("'one'") | {"프롬프트 [1].md": "a\nb\n"})
@@ -177,6 +185,24 @@ def test_a_model_changes_when_it_takes_over_not_when_it_shares(changes):
         + traffic(6, 7, 20, model="spare")
     )
     assert labels(changes(write(rows))) == [("old → new", "11-05", [])]
+
+
+@pytest.mark.parametrize(
+    ("shares", "expected"),
+    [
+        ((0, 0.1, 1, 0), ["v1 vs v2", "v2 → v1 (rollback)"]),
+        ((0, 0, 0.99, 0.99), ["v1 → v2"]),
+        ((0.5,) * 4, ["v1 vs v2"]),
+    ],
+)
+def test_versions_assigned_by_chance(changes, shares, expected):
+    rng, weeks = random.Random(1), [traffic(7 * week, 7 * week + 7, 200) for week in range(4)]
+    rows = [
+        row | {"prompt_version": "v2" if rng.random() < share else "v1"}
+        for week, share in zip(weeks, shares, strict=True)
+        for row in week
+    ]
+    assert [found["label"] for found in changes(write(rows))] == expected
 
 
 def test_a_rolling_deploy_is_one_change_and_not_an_ab_test(report):

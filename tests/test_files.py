@@ -51,6 +51,10 @@ FORMS = {
     "bom and crlf": lambda path: saved("traces.jsonl", b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n")),
     "utf-16": lambda path: saved("traces.jsonl", path.read_text().encode("utf-16")),
     "events as text": lambda path: write(row | {"events": json.dumps(row["events"])} for row in read(path)),
+    "payloads as text": lambda path: write(
+        row | {"events": [event | {"payload": json.dumps(event["payload"] or {})} for event in row["events"]]}
+        for row in read(path)
+    ),
     "csv": lambda path: as_csv(read(path)),
     "semicolons under a title": lambda path: as_csv(
         read(path), encoding="utf-8-sig", before="Traces;;\n\n", delimiter=";"

@@ -127,6 +127,12 @@ def periods(*parts):
         ),
         pytest.param([(14, GOOD), (14, BAD)], "", 1, id="no known change"),
         pytest.param([(14, GOOD), (14, BAD)], marks(edit=(25, "OTHER")), 1, id="a change to other traffic"),
+        pytest.param([(26, GOOD), (2, {"status": "failed"})], "", 1, id="an outage in the last days"),
+        pytest.param([(25, GOOD), (3, {"slip": 1})], marks(edit=14), 1, id="a collapse late in the window"),
+        pytest.param([(20, GOOD), (8, {"status": "running"})], "", 2, id="nothing finishes"),
+        pytest.param([(7, GOOD), (7, BAD | {"route": "RENAMED"})], marks(edit=7), 1, id="on a renamed route"),
+        pytest.param([(20, GOOD), (18, BAD)], marks(typo=33), 1, id="an edit after a drift"),
+        pytest.param([(7, GOOD), (7, BAD)], marks(edit=(7, "search")), 2, id="a misspelt route"),
         pytest.param([(28, GOOD)], marks(old=-5, soon=40), 0, id="changes outside the traces"),
     ],
 )
@@ -138,6 +144,20 @@ def test_regressions(check, parts, config, code):
 @pytest.mark.parametrize(("after", "code"), [(1150, 0), (1250, 1)])
 def test_latency_has_a_tolerance_of_a_fifth(check, after, code):
     assert check(periods((7, {"duration_ms": 1000}), (7, {"duration_ms": after})), marks(edit=7)).code == code
+
+
+def test_turns_that_fail_before_they_get_a_route_are_not_adjusted_away(check):
+    unrouted = traffic(0, 7, 1, route=None, status="failed") + traffic(7, 14, 30, route=None, status="failed")
+    assert check(traffic(0, 14) + unrouted, marks(edit=7)).code == 1
+
+
+def test_a_change_on_a_rare_route_does_not_join_others_under_one_acceptance(check):
+    rows = periods((11, GOOD), (9, BAD)) + traffic(0, 20, 1, route="RARE")
+    assert check(rows, '[gate]\naccept = ["one"]\n' + marks(one=7, two=11, rare=(12, "RARE"))).code == 1
+
+
+def test_a_short_period_does_not_hide_the_before_side(check):
+    assert check(periods((14, GOOD), (9, BAD)), marks(edit=14), "--last", "7d").code == 1
 
 
 def test_a_bad_canary_is_red_until_it_is_withdrawn(check):

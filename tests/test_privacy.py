@@ -26,6 +26,13 @@ PERSONAL = {
     "+442079460958": "phone",
     "(415) 555-2671": "phone",
     "415-555-2671": "phone",
+    "010\u00a01234\u20115678": "phone",
+    "０１０-１２３４-５６７８": "phone",
+    "82-10-1234-5678": "phone",
+    "415 555 2671": "phone",
+    "kim%40회사.kr": "email",
+    "password=P@ssw0rd123": "key",
+    "4111.1111.1111.1111": "card",
     "4111-1111-1111-1111": "card",
     "5500 0000 0000 0004": "card",
     "4111111111111111": "card",
@@ -57,6 +64,10 @@ HARMLESS = [
     "3f10c021-0123-4567-8901-010123456789",
     "task-management-system-overview-page",
     "sk-learn-is-not-a-secret-at-all",
+    "2026.03.02 1500 2000",
+    "1,050 100 2000",
+    "₩2501011234567",
+    "1000 2000 3000 4000 won",
     "react@18.2.0",
     "192.168.100.1000",
 ]
@@ -85,6 +96,12 @@ def test_personal_values_are_masked(is_suspect, value, around):
 @pytest.mark.parametrize("text", HARMLESS)
 def test_amounts_dates_and_ids_are_untouched(text):
     assert masker.mask(text) == {"text": text, "kinds": []}
+
+
+@pytest.mark.parametrize("text", ["tel{}", "{}원래 번호", "2-{}", "{}.2번째", "{}x12"])
+def test_a_phone_number_against_other_text(is_suspect, text):
+    assert is_suspect(text.format("010-1234-5678"))
+    assert "5678" not in masker.mask(text.format("010-1234-5678"))["text"]
 
 
 def test_a_mask_keeps_the_shape_and_tells_values_apart():
@@ -119,7 +136,7 @@ def test_nothing_personal_reaches_the_store():
             "type": "answer",
             "title": secret,
             "detail": secret,
-            "payload": {"args": [f"a\n{secret}"], "user": "member-4711"},
+            "payload": {"args": [f"a\n{secret}"], "user": "/users/member-4711"},
         },
     ]
     row = turn(

@@ -105,6 +105,7 @@ def test_a_packs_contract_can_be_switched_off(report):
         ('[signals]\nmine = "true), (false"', "signals.mine: a rule is one SQL expression"),
         ('[signals]\nmine = "(select max(id) from turns) = id"', "signals.mine: a rule sees one turn"),
         ('[signals]\nresumed = "mine"\nmine = "resumed"', "depends on itself"),
+        ('[signals]\nmine = "unnest(events).name"', "signals.mine: unnest"),
         ('[signals]\nroute = "1"', "signals.route: that name is a field"),
         ('[signals]\nretried = "answer"', "signals.retried, as used by"),
         ('[metrics.mine]\ncount = "duration_ms"', "metrics.mine.count: must be true or false"),

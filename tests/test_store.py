@@ -56,7 +56,7 @@ def test_rows_without_ids_ingest_idempotently(cli, report):
 
 def test_an_unchanged_file_is_not_read_again(cli, monkeypatch):
     opened, recognise = [], formats._recognise
-    monkeypatch.setattr(formats, "_recognise", lambda part, path: opened.append(path.name) or recognise(part, path))
+    monkeypatch.setattr(formats, "_recognise", lambda *found: opened.append(found[1].name) or recognise(*found))
     write([turn()], "logs/a.jsonl")
     cli("ingest", "logs")
     write([turn()], "logs/b.jsonl")

@@ -17,7 +17,7 @@ from rag_quality.config.units import TICK
 from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.messages import Note
 from rag_quality.sqltext import literals
-from rag_quality.stats.differences import FEWEST_DAY_DEGREES
+from rag_quality.stats.differences import FEWEST_DAY_DEGREES, unmatched_routes
 
 RECENT = timedelta(days=7)
 DAY = timedelta(days=1)
@@ -126,7 +126,10 @@ def _data_notes(pairing: Pairing, contraster: Contraster, pooled: Contrasts) -> 
         for name, found in pooled.items()
         if family(name) == "route" and found.verdict == "changed"
     ]
-    if shifts:
+    unmatched = unmatched_routes(*(side.samples("failed") for side in (contraster.before, contraster.after)))
+    if unmatched and (shifts or len(contraster.routes) == len(unmatched)):
+        yield Note("compare.unmatched", routes=", ".join(unmatched))
+    elif shifts:
         yield Note("compare.mix_shift", shifts=", ".join(shifts))
     if vanished := contraster.vanished_events(contraster.routes):
         yield Note("compare.vanished", names=", ".join(f"'{name}'" for name in vanished))

@@ -15,7 +15,13 @@ from rag_quality.messages import Note
 
 Mood = Literal["worse", "fail", "warning", "better", "neutral"]
 MOODS: tuple[Mood, ...] = ("worse", "fail", "warning", "better", "neutral")
-WARNINGS = ("compare.mix_shift", "compare.vanished", "compare.vanished_metric", "compare.with_model")
+WARNINGS = (
+    "compare.mix_shift",
+    "compare.unmatched",
+    "compare.vanished",
+    "compare.vanished_metric",
+    "compare.with_model",
+)
 
 
 class Headline(Struct, frozen=True):

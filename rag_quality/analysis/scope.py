@@ -17,7 +17,7 @@ from rag_quality.rules.model import Metric, RuleSet, evidence_column
 from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.connection import Store
 
-EVIDENCE = ("known_events", "events", "answer", "route")
+EVIDENCE = ("known_events", "interrupts", "events", "answer", "route")
 ROUTE = "coalesce(route, 'unknown')"
 
 

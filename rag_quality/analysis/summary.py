@@ -9,7 +9,7 @@ from rag_quality.analysis.scope import History, Scope
 from rag_quality.analysis.trend import short_trend
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
-from rag_quality.ingest.results import first_rejects
+from rag_quality.ingest.results import first_rejects, mapping_notes
 from rag_quality.messages import Note
 from rag_quality.rules.model import Metric, contract_column
 from rag_quality.sqltext import identifier
@@ -35,7 +35,7 @@ def summarise(history: History, comparisons: list[Comparison], notes: list[Note]
         turns=Turns(overview.finished, overview.running, rejected, overview.conversations),
         metrics=metrics,
         comparisons=comparisons,
-        notes=notes + _notes(history),
+        notes=notes + mapping_notes(store) + _notes(history),
         routes=routes,
         by=by,
         groups=_groups(scope, shown, by) if by else {},

@@ -99,7 +99,9 @@ def timeline(history: History, turn_id: str) -> Timeline:
     if found[1:] and found[0][1] != turn_id:
         raise UsageError(f"several turns have an id that starts with '{turn_id}'; give more of it")
     chosen = f"seq = {found[0][0]}"
-    turn = store.value(f"select turn from (select * exclude (seq, problem) from turns where {chosen}) as turn")
+    turn = store.value(
+        f"select turn from (select * exclude (seq, is_folded, problem) from turns where {chosen}) as turn"
+    )
     known = store.rows(f"select facts from ({history.everything.where(chosen).all_facts}) as facts")
     if not known:
         raise UsageError(f"the turn '{turn_id}' started after --as-of")

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from rag_quality.changes.git import HistoryError, Repository, Revision
 from rag_quality.changes.model import Change, on_routes
-from rag_quality.changes.prompt_text import decoded, read_prompt, working_prompt
+from rag_quality.changes.prompt_text import decoded, former_name, read_prompt, working_prompt
 from rag_quality.config.model import PromptConfig, Settings
 from rag_quality.errors import ConfigError
 
@@ -39,21 +39,26 @@ def commit_changes(settings: Settings) -> list[Change]:
             raise HistoryError(f"cannot read the history of {next(iter(prompts.values())).file}: {error}") from None
         except ConfigError as error:
             raise HistoryError(str(error)) from None
-        for edit in _edits(revisions, prompts):
+        order = {revision.commit: place for place, revision in enumerate(revisions)}
+        for edit in sorted(_edits(revisions, prompts), key=lambda edit: order[edit.revision.commit]):
             by_commit[edit.revision.commit].append(edit)
     return [_change(edits) for edits in by_commit.values()]
 
 
 def _edits(revisions: list[Revision], prompts: dict[str, PromptConfig]) -> Iterator[Edit]:
-    """A revision without a readable prompt is passed over: the next is set against the last good one."""
-    known: dict[str, str] = {}
-    for revision in revisions:
+    """Works back from the newest, passing over revisions without a readable prompt, and following a constant's name."""
+    names = {name: config.constant or config.key for name, config in prompts.items()}
+    later: dict[str, tuple[Revision, str]] = {}
+    for revision in reversed(revisions):
         for name, config in prompts.items():
             with suppress(ValueError):
-                text = read_prompt(decoded(revision.content), revision.path, config.constant or config.key).text
-                if known.get(name, text) != text:
-                    yield Edit(revision, name, config.route, _diff(name, known[name], text))
-                known[name] = text
+                source = decoded(revision.content)
+                if name in later and names[name]:
+                    names[name] = former_name(source, revision.path, names[name], later[name][1])
+                text = read_prompt(source, revision.path, names[name]).text
+                if name in later and later[name][1] != text:
+                    yield Edit(later[name][0], name, config.route, _diff(name, text, later[name][1]))
+                later[name] = revision, text
 
 
 def _diff(name: str, old: str, new: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -57,6 +58,14 @@ class Repository:
             Revision(commit, self._arrivals[commit], subject, path, content)
             for (commit, subject, path, _), content in zip(found, contents, strict=True)
         ]
+
+    def files_that_mention(self, word: str) -> list[str]:
+        """The committed files below the folder that have it in their text or their path, whatever its case."""
+        names = self._git("ls-tree", "-r", "-z", "--name-only", self._branch).split(b"\0")
+        found = [name for name in names if word.encode() in name.lower()]
+        with suppress(HistoryError):  # git grep fails when it finds nothing
+            found += self._git("grep", "-I", "-i", "-l", "-z", word).split(b"\0")
+        return sorted({os.fsdecode(name) for name in found if name and name in names})
 
     @cached_property
     def _arrivals(self) -> dict[str, datetime]:

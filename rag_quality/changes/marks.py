@@ -38,7 +38,7 @@ def config_with_mark(settings: Settings, at: datetime, **texts: str | None) -> t
     """The config's text with one more mark at its end, so that its comments and layout stay; and what that says."""
     text = settings.file.read_bytes().decode() if settings.file.exists() else ""
     lines = ["[[changes]]", f"at = {at.astimezone(settings.config.timezone).isoformat()}"]
-    lines += [f"{key} = {_toml_string(value)}" for key, value in texts.items() if value is not None]
+    lines += [f"{key} = {toml_string(value)}" for key, value in texts.items() if value is not None]
     newline = "\r\n" if "\r\n" in text else "\n"
     text = (text.rstrip("\r\n") + newline * 2 if text else "") + newline.join(lines) + newline
     try:
@@ -51,5 +51,5 @@ def _slug(label: str) -> str:
     return re.sub(r"[\W_]+", "-", label.lower()).strip("-") or "mark"
 
 
-def _toml_string(text: str) -> str:
+def toml_string(text: str) -> str:
     return json.dumps(text.encode(errors="replace").decode(), ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -21,7 +21,7 @@ def read_prompt(source: str, file: str, name: str | None) -> Prompt:
     """Raises ValueError if the file cannot be parsed or has no such text."""
     if name is None:
         return Prompt(source, source, 1)
-    constants = _constants(source, PurePath(file).suffix.lower())
+    constants = constants_in(source, PurePath(file).suffix.lower())
     # A name that is nested may be given by its last parts.
     matches = [name] if name in constants else [path for path in constants if path.endswith(f".{name}")]
     if not matches:
@@ -31,6 +31,14 @@ def read_prompt(source: str, file: str, name: str | None) -> Prompt:
     if (prompt := constants[matches[0]]()) is None:
         raise ValueError(f"sets '{name}' to something that is not text")
     return prompt
+
+
+def former_name(source: str, file: str, name: str | None, text: str) -> str | None:
+    """The name itself if this version has it, or else that of the constant which holds the same text."""
+    constants = constants_in(source, PurePath(file).suffix.lower())
+    if any(path == name or path.endswith(f".{name}") for path in constants):
+        return name
+    return next((path for path, read in constants.items() if (prompt := read()) and prompt.text == text), name)
 
 
 def decoded(content: bytes) -> str:
@@ -52,7 +60,7 @@ def working_prompt(name: str, config: PromptConfig, settings: Settings) -> tuple
 
 
 @lru_cache(maxsize=4)
-def _constants(source: str, suffix: str) -> Constants:
+def constants_in(source: str, suffix: str) -> Constants:
     if suffix in SCRIPTS:
         from rag_quality.changes.script_constants import ScriptFile
 

@@ -13,7 +13,8 @@ from msgspec import Struct
 from rag_quality.changes.model import Change, Rollout, on_routes
 from rag_quality.config.units import TICK
 
-BY_CHANCE = 1e-5  # a value has stopped if so long a gap in it is less likely than this
+MISSED = 16  # a value has stopped if this many conversations should have had it, and none did
+NEARBY = 20
 FEWEST_TURNS = 5  # fewer are somebody trying things out
 LONGEST_HANDOVER = timedelta(days=1)  # a shorter overlap is a rolling deploy, unless it is most of the run
 RECENT_CELLS = 200
@@ -79,15 +80,23 @@ def rollouts(field: str, cells: list[Cell]) -> list[Change]:
 
 
 def _stretches(cells: list[Cell], traffic: Traffic) -> Iterator[list[Cell]]:
-    """Splits at the widest gap, counted in other conversations, for as long as chance cannot explain it."""
-    gaps = [traffic.conversations(earlier.last + TICK, later.first) for earlier, later in pairwise(cells)]
-    own, whole = sum(cell.conversations for cell in cells), traffic.conversations(cells[0].first, cells[-1].last + TICK)
-    if not gaps or (own * (1 - max(gaps) / whole) ** max(own - 1, 1) > BY_CHANCE and max(gaps) < 50 * own):
-        yield cells
-        return
-    cut = gaps.index(max(gaps)) + 1
-    yield from _stretches(cells[:cut], traffic)
-    yield from _stretches(cells[cut:], traffic)
+    """Splits at each gap that chance cannot explain, going by the value's share on the sparser side of the gap."""
+
+    def share(nearby: list[Cell]) -> float:
+        whole = traffic.conversations(nearby[0].first, max(cell.last for cell in nearby) + TICK)
+        return (sum(cell.conversations for cell in nearby) - 1) / whole
+
+    start = 0
+    for place, (earlier, later) in enumerate(pairwise(cells), 1):
+        gap = traffic.conversations(earlier.last + TICK, later.first)
+        if (
+            gap > MISSED
+            and gap * min(share(cells[max(place - NEARBY, start) : place]), share(cells[place : place + NEARBY]))
+            > MISSED
+        ):
+            yield cells[start:place]
+            start = place
+    yield cells[start:]
 
 
 def _run(cells: list[Cell], is_return: bool) -> Run:
@@ -120,7 +129,7 @@ def _change(field: str, run: Run, earlier: list[Run], traffic: Traffic, everythi
     own, own_shared = run.turns_within(run.first, run.last), run.turns_within(start, shared_until)
     others_shared = sum(cell.turns for other in old for cell in other.cells if start <= cell.first <= shared_until)
     is_long = shared_until - start > LONGEST_HANDOVER or own_shared > own / 2
-    side_by_side = is_long and others_shared >= max(FEWEST_TURNS, own_shared / 100)
+    side_by_side = is_long and others_shared >= max(FEWEST_TURNS, own_shared / 10)  # fewer are stragglers
     if field == "model":
         # An agent that picks a model for each question runs no experiment, so only a take-over counts.
         if _was_always_there(run, traffic) or own <= others_shared:

@@ -40,7 +40,13 @@ def separable(
                 and not change.is_side_by_side
             ):
                 needed = next((turns for span, turns in TOO_CLOSE if change.start - since < span), 0)
-                if needed and turns_between(since, change.start, group.routes or change.routes) < needed:
+                if (
+                    needed
+                    and turns_between(
+                        since, change.start, group.routes and change.routes and group.routes + change.routes
+                    )
+                    < needed
+                ):
                     close.append(group)
         groups = [group for group in groups if not any(group is other for other in close)]
         groups.append(_as_one([member for group in (*close, change) for member in group.members]))

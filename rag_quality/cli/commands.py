@@ -32,6 +32,22 @@ def demo(
     tell(next_steps(folder))
 
 
+def init(
+    source: Annotated[str, Argument(metavar="SOURCE", help="A file, folder, glob or database URL.")],
+    config: Annotated[Path, Option(metavar="FILE", help="The file to write.")] = Path("rag-quality.toml"),
+    table: Annotated[str, Option(metavar="NAME", help="The database's table of traces.")] = "rag_traces",
+) -> None:
+    """Look at a source, and write a commented config for it.
+
+    Example: rag-quality init "$DATABASE_URL"
+    """
+    from rag_quality.api import Listener, Project
+    from rag_quality.cli.messages import progress, tell
+
+    _output(OutputOptions()).show(Project.init(source, config, table=table, listener=Listener(tell, progress)))
+    tell(f"Wrote {config}. Fill in its signals and prompts, then run `rag-quality report`.")
+
+
 def ingest(project: ProjectOptions, output: OutputOptions, sources: Sources = None) -> None:
     """Add new and changed turns to the store.
 
@@ -222,4 +238,4 @@ def _output(options: OutputOptions, *more: Any, **look: Any) -> "Output":
     return Output(options, *more, **look)
 
 
-COMMANDS = (demo, ingest, report, compare, changes, mark, check, traces, rules, sql)
+COMMANDS = (demo, init, ingest, report, compare, changes, mark, check, traces, rules, sql)

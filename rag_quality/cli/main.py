@@ -14,6 +14,7 @@ from rag_quality.cli.options import with_option_groups
 from rag_quality.errors import RagQualityError
 
 COULD_NOT = 2
+_signals: list[int] = []
 
 app = typer.Typer(
     name="rag-quality",
@@ -47,8 +48,16 @@ def run(arguments: list[str]) -> int:
     except Exception as error:
         from rag_quality.cli.messages import tell
 
+        if _signals:  # DuckDB turns an interrupt into errors of several kinds
+            return 128 + _signals[0]
         tell(_explain(error))
         return COULD_NOT  # a crash too: Python's own exit code, 1, would read as a failed gate
+
+
+def _interrupt(number: int, _: object) -> None:
+    """By way of an exception, so that a throw-away store is cleaned up."""
+    _signals.append(number)
+    raise KeyboardInterrupt
 
 
 def _explain(error: Exception) -> str:
@@ -77,5 +86,6 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     sys.meta_path.insert(0, _WithoutPandas())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the cores that DuckDB needs
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a throw-away store is cleaned up
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
     sys.exit(run(sys.argv[1:]))

@@ -24,6 +24,7 @@ class _Progress:
             print(f"Reading… {rows:,} rows", end="\r" if self._is_showing else "\n", file=sys.stderr, flush=True)
 
     def clear(self) -> None:
+        self._due = 0
         if self._is_showing:
             print("\x1b[K", end="", file=sys.stderr, flush=True)
             self._is_showing = False

@@ -15,6 +15,15 @@ def as_list(texts: Texts) -> list[str]:
     return [texts] if isinstance(texts, str) else texts
 
 
+class EventsConfig(Struct, frozen=True):
+    """Events that have a row each. A column is named only if it has no usual name."""
+
+    table: str | None = None
+    turn_id: str | None = None
+    name: str | None = None
+    at: str | None = None
+
+
 class SourceConfig(Struct, frozen=True):
     url: str | None = None
     url_env: str | None = None
@@ -22,6 +31,7 @@ class SourceConfig(Struct, frozen=True):
     table: str = "rag_traces"
     timezone: Zone | None = None
     columns: dict[str, str] = {}
+    events: EventsConfig = EventsConfig()
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.url, self.url_env, self.path))) > 1:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from difflib import get_close_matches
 
 from msgspec.structs import replace
 
@@ -14,9 +15,12 @@ from rag_quality.analysis.scope import History
 from rag_quality.analysis.summary import definition_of
 from rag_quality.changes.model import Change, on_routes
 from rag_quality.changes.timeline import Sides, sides
+from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.gate.judging import Judge, skipped
 from rag_quality.gate.recovery import recovery
 from rag_quality.messages import Note
+
+SECOND_LOOK = 0.1  # of the error budget, as these turns have been judged once already
 
 
 class Regressions:
@@ -28,7 +32,7 @@ class Regressions:
         pairings = {change.id: choosing.around(history, change, self._live) for change in self._live}
         self._pairings = {name: pairing for name, pairing in pairings.items() if pairing.before.overview.finished}
         self._compared = {name: compare(history, pairing) for name, pairing in self._pairings.items()}
-        self._drifts = self._drift_pairings()
+        self._drifts = self._drift_pairings(self._live)
         judged = [pairing for pairing in self._drifts if pairing.before.overview.finished]
         self._drifted = [compare(history, pairing, 1 / len(judged)) for pairing in judged]
 
@@ -44,10 +48,16 @@ class Regressions:
                 yield skipped(change, Note("check.not_live"))
             else:
                 unknown = [route for route in change.routes if route not in self._history.routes]
+                if unknown and get_close_matches(unknown[0].lower(), map(str.lower, self._history.routes), cutoff=0.8):
+                    hint = nearest_hint(unknown[0], self._history.routes)
+                    raise ConfigError(
+                        f"the change {change.id} is on the route '{unknown[0]}', which no turn took{hint}"
+                    )
                 yield skipped(change, Note("check.no_such_route", route=unknown[0]) if unknown else Note("check.older"))
         for comparison in self._drifted:
             yield from (self._judge.failure(comparison.change, found) for found in self._judge.regressions(comparison))
             yield from self._judge.the_rest(comparison)
+        yield from self._drift_across_edits()
         for pairing in self._drifts:
             if not pairing.before.overview.finished:
                 yield skipped(pairing.change, Note("check.no_earlier"))
@@ -71,12 +81,28 @@ class Regressions:
         comparison = self._compared.get(change.id)
         return {finding.metric for finding in self._judge.regressions(comparison)} if comparison else set()
 
+    def _explains(self, change: Change) -> bool:
+        """Whether a regression after it already has someone to answer for it."""
+        return self._judge.is_accepted(change) or bool(self._regressed(change))
+
+    def _drift_across_edits(self) -> Iterator[Check]:
+        """A harmless edit must not switch off the check of the latest window against the one before."""
+        failing = {
+            (found.metric, found.route) for comparison in self._drifted for found in self._judge.regressions(comparison)
+        }
+        plain = {(pairing.sides, tuple(pairing.change.routes)) for pairing in self._drifts}
+        for pairing in self._drift_pairings(list(filter(self._explains, self._live))):
+            if (pairing.sides, tuple(pairing.change.routes)) not in plain and pairing.before.overview.finished:
+                for found in self._judge.regressions(compare(self._history, pairing, SECOND_LOOK)):
+                    if (found.metric, found.route) not in failing:
+                        yield self._judge.failure(pairing.change, found)
+
     def _past_later_edits(self, change: Change) -> Pairing | None:
         """A quick second edit leaves both changes with a short side, between which a regression could slip through."""
         own = self._pairings[change.id].sides
         if not own or not own.cut_short_by or self._judge.is_accepted(change):
             return None
-        explained = [other for other in self._later(change) if self._judge.is_accepted(other) or self._regressed(other)]
+        explained = [other for other in self._later(change) if self._explains(other)]
         until = sides(change, explained, self._config).after_until
         return paired(self._history, change, replace(own, after_until=until)) if until > own.after_until else None
 
@@ -102,13 +128,13 @@ class Regressions:
         contraster = contraster_of(self._history, replace(pairing, after=latest))
         return any(contraster.pooled(name, 0.05).vanished for name in names)
 
-    def _drift_pairings(self) -> list[Pairing]:
+    def _drift_pairings(self, changes: list[Change]) -> list[Pairing]:
         """The latest window against the one before, which never reaches back past a change."""
         history, window = self._history, self._config.window
         middle, routes = history.end - window, [history.selection.route] if history.selection.route else history.routes
         by_start: dict[datetime, list[str]] = defaultdict(list)
         for route in routes:
-            settled = [change.end + self._config.settle for change in self._live if change.touches([route])]
+            settled = [change.end + self._config.settle for change in changes if change.touches([route])]
             if (since := max([middle - window, *settled])) < middle:
                 by_start[since].append(route)
         drift = Change("latest-window", middle, "no known change", "drift")

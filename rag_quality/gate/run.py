@@ -68,15 +68,14 @@ def as_live(history: History) -> History:
     selection = history.selection
     now = min(selection.now, selection.until or selection.now)
     as_of = selection.until or (now + CLOCK_SKEW if history.end > now + CLOCK_SKEW else None)
-    live = history.over(replace(selection, now=now, as_of=as_of))
-    live.traffic = live.period
-    return live
+    return history.over(replace(selection, now=now, as_of=as_of))
 
 
 def live_checks(history: History, known: ChangeList) -> tuple[list[Check], list[Comparison]]:
     _require_usable(history)
-    assert history.newest
-    age, limit = history.selection.now - history.newest, history.settings.config.gate.max_age
+    newest = history.everything.where("status != 'running'").overview.newest
+    assert newest
+    age, limit = history.selection.now - newest, history.settings.config.gate.max_age
     if age > limit:
         raise SourceError(Note("gate.stale", age=numbers.duration(age), limit=numbers.duration(limit)))
     limits, regressions = _limits(history), Regressions(history, judged_changes(history, known.changes))

@@ -11,20 +11,24 @@ from rag_quality.sources.fields import NUMBER_FIELDS
 from rag_quality.sqltext import identifier
 from rag_quality.store.connection import Store
 
-COLUMN_NAME = re.compile(r'[^\W\d]\w*|"[^"]+"')
 # Each way to read a column's text, with a value to try it on.
 READINGS = {
     "{}": "'1'",
     "try_cast({} as double)": "'1'",
     "parsed_time({})": "'2026-01-01'",
     "try_cast({} as json)": "'{}'",
+    "loose_events(try(from_json({}, '[\"json\"]')))": "'[]'",
 }
 MOST_TRIES = 256
 
 
+def is_name(sql: str) -> bool:
+    return bool(re.fullmatch(r'[^\W\d]\w*|"[^"]+"', sql))
+
+
 def define_expressions(store: Store, overrides: dict[str, str]) -> dict[str, list[str]]:
     """Define the macro `source_<field>` for each, and return its columns. Call outside a transaction."""
-    expressions = {field: sql for field, sql in overrides.items() if not COLUMN_NAME.fullmatch(sql)}
+    expressions = {field: sql for field, sql in overrides.items() if not is_name(sql)}
     if not expressions:
         return {}
     parsed = parse_all(store, [(f"source.columns.{field}", sql) for field, sql in expressions.items()])

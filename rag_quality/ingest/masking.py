@@ -11,8 +11,9 @@ from importlib.resources import files
 from typing import NamedTuple, TypedDict
 
 JSON_ESCAPE = r"\\+(?:u[0-9a-fA-F]{4}|[bfnrt])"
-# Part of a longer code, a decimal, or an amount of money.
-RUNS_ON = r"(?![0-9A-Za-z])(?![.-][0-9])(?!원)"
+# Patterns are written for plain digits, dashes and spaces.
+LOOK_ALIKES = str.maketrans("０１２３４５６７８９－‐‑–\u00a0\u202f\u3000＠", "0123456789----   @")
+HAS_LOOK_ALIKE = re.compile(f"[{''.join(map(chr, LOOK_ALIKES))}]")
 DECOMPOSED = r"[\x{300}-\x{36F}\x{1160}-\x{11FF}\x{3099}\x{309A}]"
 ALPHANUMERIC = string.ascii_letters + string.digits
 NUMBERS = ("card", "resident_number", "phone")
@@ -41,18 +42,16 @@ def suspect_pattern() -> str:
     """For RE2: matches every text that `Masker.mask` would change, and few others."""
     numbers = "|".join(pattern.regex for pattern in patterns() if pattern.kind in NUMBERS)
     others = "|".join(pattern.hint or pattern.regex for pattern in patterns() if pattern.kind not in NUMBERS)
-    # Most long runs of digits are the decimals of a score, so after "0." only a number with separators counts.
-    clear = rf"(?:^|[^0-9A-Za-z.]|(?:^|[^0-9])\.|{JSON_ESCAPE})"
-    return rf"{clear}(?:{numbers})(?:$|[^0-9A-Za-z])|[0-9]\.[0-9]+[ .-][0-9]{{3}}|{others}|{DECOMPOSED}"
+    # Most long runs of digits are part of a hash or the decimals of a score.
+    bare = rf"(?:^|[^0-9A-Za-z.]|(?:^|[^0-9])\.|{JSON_ESCAPE})(?:{numbers})(?:$|[^0-9A-Za-z])"
+    grouped = r"[0-9]{2}[ .)-]+[0-9]{3,4}[ .-]*[0-9]{4}|[0-9]{5}[ .-]+[0-9]{4}"
+    return rf"{bare}|{grouped}|{others}|{DECOMPOSED}|[０-９＠]|[0-9][－‐‑–\x{{A0}}\x{{202F}}\x{{3000}}]+[0-9]"
 
 
 class Masker:
     def __init__(self, key: str) -> None:
         self._key = key.encode()
-        self._patterns = [
-            (pattern, re.compile(f"(?:{pattern.regex})" + (RUNS_ON if pattern.kind in NUMBERS else "")))
-            for pattern in patterns()
-        ]
+        self._patterns = [(pattern, re.compile(pattern.regex), re.compile(pattern.hint)) for pattern in patterns()]
 
     def mask(self, text: str) -> Masked:
         """Escapes are left as they are, so text that is JSON stays valid."""
@@ -62,12 +61,13 @@ class Masker:
         return {"text": "".join(pieces), "kinds": sorted(kinds)}
 
     def _mask_piece(self, text: str, kinds: set[str]) -> str:
-        has_number, unclaimed, found = bool(re.search("[0-9][ .-]?[0-9]", text)), text, []
-        for pattern, regex in self._patterns:
-            if pattern.hint in unclaimed and (has_number or pattern.kind not in NUMBERS):
+        plain = unclaimed = text.translate(LOOK_ALIKES) if HAS_LOOK_ALIKE.search(text) else text
+        has_number, found = bool(re.search("[0-9][ .-]?[0-9]", plain)), []
+        for pattern, regex, hint in self._patterns:
+            if (has_number or pattern.kind not in NUMBERS) and hint.search(unclaimed):
                 spans = list(_spans(pattern, regex, unclaimed))
                 unclaimed = _replaced(unclaimed, [(start, end, "\0" * (end - start)) for start, end in spans])
-                found += [(start, end, self._stand_in(pattern.kind, text[start:end])) for start, end in spans]
+                found += [(start, end, self._stand_in(pattern.kind, plain[start:end])) for start, end in spans]
                 kinds.update([pattern.kind] if spans else ())
         return _replaced(text, sorted(found))
 
@@ -104,13 +104,19 @@ def _replaced(text: str, replacements: list[tuple[int, int, str]]) -> str:
 
 def _stands_clear(pattern: Pattern, match: re.Match[str]) -> bool:
     before = match.string[max(match.start() - 2, 0) : match.start()]
-    if pattern.anywhere or not before:
+    if pattern.anywhere:
         return True
     if pattern.kind == "key":  # a label may end a longer name, as in clientSecret
-        return before[-1] not in ALPHANUMERIC or match[0][0].isupper()
-    # The decimals of a score, or the last part of a date.
-    continues_a_number = re.fullmatch(r"[0-9]\." if match[0].isdigit() else "[0-9]-", before)
-    return before[-1] not in ALPHANUMERIC and not continues_a_number
+        return not before or before[-1] not in ALPHANUMERIC or match[0][0].isupper()
+    after = match.string[match.end() : match.end() + 5]
+    if match[0].lstrip("+").isdigit():  # part of a code, the decimals of a score, or an amount
+        return not re.search(r"([0-9A-Za-z₩$€£]|[0-9]\.)$", before) and not re.match(
+            r"[0-9A-Za-z]|\.[0-9]|원(?!래|하)", after
+        )
+    follows_a_number = re.search("[0-9][-.,]$" if " " in match[0] else "[0-9]$", before) or before[-1:].isdigit()
+    return not follows_a_number and not re.match(
+        "[0-9]|-[0-9a-fA-F]{4}" + "|[A-Za-z]" * before[-1:].isalnum() * before.isascii(), after
+    )
 
 
 def _digits(value: str) -> str:
@@ -121,7 +127,9 @@ def _is_card(value: str) -> bool:
     digits = [int(digit) for digit in reversed(_digits(value))]
     passes_luhn = (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
     is_years = bool(re.fullmatch(r"((19|20)\d\d[ -]?)+", value))
-    return not is_years and (passes_luhn or not value.isdigit())  # a mistyped card is still someone's
+    return not is_years and (
+        (passes_luhn and "2" <= value[0] <= "6") or "-" in value
+    )  # a mistyped card is still someone's
 
 
 def _is_resident_number(value: str) -> bool:
@@ -138,6 +146,7 @@ CHECKS: dict[str, Callable[[str], bool]] = {
     "is_card": _is_card,
     "is_resident_number": _is_resident_number,
     "is_international_phone": lambda value: len(_digits(value)) >= 10 and not _digits(value).endswith("000000"),
+    "is_password": lambda value: bool(re.search("[A-Za-z]", value) and re.search("[^A-Za-z]", value)),
     # Words joined by dashes, and bare numbers, are not keys.
     "is_random": lambda value: bool(re.search("[A-Za-z]", value) and re.search("[0-9]|[A-Za-z]{16}", value)),
 }

@@ -2,17 +2,18 @@
 
 import json
 import re
+from contextlib import suppress
 
 import numpy
 import pyarrow
 
-from rag_quality.config.model import SourceConfig
 from rag_quality.config.units import EARLIEST, LATEST
-from rag_quality.errors import ConfigError, SourceError, nearest_hint
+from rag_quality.ingest.mapping import Mapping
 from rag_quality.ingest.masking import Masker, suspect_pattern
 from rag_quality.rules.packs import is_private_event
 from rag_quality.sources.base import MAX_NESTING, MAX_ROW_BYTES, PROBLEM, TOO_LONG, Rows
-from rag_quality.sources.fields import FIELD_NAMES, NEVER_READ, columns_for, is_read
+from rag_quality.sources.fields import NEVER_READ, among
+from rag_quality.sources.json_rows import SAMPLED_ROWS
 from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.connection import Store
 from rag_quality.store.files import secret_key
@@ -22,6 +23,7 @@ EVENT = dict.fromkeys(("name", "title", "kind", "type", "detail", "at"), "varcha
     "payload": "json",
 }
 KEPT_AS_TYPED = ("question", "answer", "events")
+UNTIL_FINISHED = "nullif(greatest(date_diff('microsecond', started, parsed_time(finished_at)), -1), -1) / 1000"
 
 
 def define_functions(store: Store) -> None:
@@ -32,41 +34,48 @@ def define_functions(store: Store) -> None:
     store.rows(query("ingest_macros", suspect=literal(suspect_pattern()), key=literal(key), **limits))
 
 
-def insert_sql(rows: Rows, schema: pyarrow.Schema, config: SourceConfig, expressions: dict[str, list[str]]) -> str:
-    """Reads the stream registered as `incoming`. `expressions` has the columns of each computed field."""
-    wanted = {field: expressions.get(field, [name.strip('"')]) for field, name in config.columns.items()}
-    columns = _json_columns(rows, wanted) if rows.is_json else rows.columns
-    sources = _sources(rows.origin, columns, wanted)
-    mapped = {
-        column
-        for field, found in sources.items()
-        for column in found
-        if field == "user_id" or (field != "error" and field not in expressions)
-    }
-    others = [column for column in columns if column not in mapped]
-    as_json = set(others if rows.is_json else ())
-    in_expressions = {column for field in expressions for column in sources[field]}
+def turns_sql(rows: Rows, first: pyarrow.RecordBatch, mapping: Mapping) -> str:
+    """Reads the stream registered as `incoming`, of which `first` is the first batch."""
+    sources, expressions = mapping.sources, mapping.expressions
+    as_json = set(mapping.others if rows.is_json else ())
+    is_loose = _has_loose_events(first, rows.is_json, sources["events"])
     # Events that are a JSON array are parsed along with their line, which saves writing them out and in again.
-    inline = sources["events"][0] if rows.is_json and not in_expressions.intersection(sources["events"]) else None
+    in_expressions = {column for field in expressions for column in sources[field]}
+    is_inline = (
+        rows.is_json
+        and not is_loose
+        and len(sources["events"]) == 1
+        and not in_expressions.intersection(sources["events"])
+    )
+    inline = sources["events"][0] if is_inline else None
 
     def text(column: str) -> str:
         if column == inline:
             return '"#events"'
         if column in as_json:
             return f"({identifier(column)} ->> '$')"
-        is_nested = not rows.is_json and pyarrow.types.is_nested(schema.field(column).type)
+        is_nested = not rows.is_json and pyarrow.types.is_nested(first.schema.field(column).type)
         return f"to_json({identifier(column)})::varchar" if is_nested else f"{identifier(column)}::varchar"
 
     selected = [f"{identifier(inline) if inline else 'null'} as parsed_events"]
     for field, found in sources.items():
         texts = ", ".join(map(text, found))
         value = f"source_{field}({texts})::varchar" if field in expressions else f"coalesce({texts or 'null::varchar'})"
+        if field == "status" and among(["success"], found):
+            value = f"case {value} when '1' then 'true' when '0' then 'false' else {value} end"
         selected.append(f"nullif({value if field in KEPT_AS_TYPED else f'trim({value})'}, '') as {field}")
+    shape = literal(json.dumps(["json" if is_loose else EVENT]))
+    parses = [
+        f"{'loose_events' * is_loose}(try(from_json({text}, {shape})))"
+        for text in ("events", "without_half_characters(events)")
+    ]
     return query(
         "insert_turns",
-        fields=", ".join([*selected, f"{_attributes(others, rows.is_json)} as attributes"]),
-        rows=_json_rows(columns, as_json, inline) if rows.is_json else _filled_rows(columns),
-        event_list=literal(json.dumps([EVENT])),
+        fields=", ".join([*selected, f"{_attributes(mapping.others, rows.is_json)} as attributes"]),
+        rows=_json_rows(mapping.columns, as_json, inline) if rows.is_json else filled_rows(mapping.columns),
+        parse_events=f"coalesce({', '.join(parses)})",
+        milliseconds_in_unit=1000 if mapping.is_in_seconds else 1,
+        duration_from_times="null" if mapping.has_duration else UNTIL_FINISHED,
         has_semicolons=rows.has_semicolons,
         is_private=is_private_event(),
         years=f"the years {EARLIEST.year} to {LATEST.year - 1}",
@@ -76,32 +85,20 @@ def insert_sql(rows: Rows, schema: pyarrow.Schema, config: SourceConfig, express
     )
 
 
-def _sources(origin: str, columns: list[str], wanted: dict[str, list[str]]) -> dict[str, list[str]]:
-    """The columns behind each field."""
-    sources = {field: columns_for(field, columns, {}) for field in FIELD_NAMES}
-    for field, names in wanted.items():
-        sources[field] = []
-        for name in names:
-            if not (found := columns_for(field, columns, {field: name})):
-                raise ConfigError(
-                    f"source.columns.{field}: {origin} has no column '{name}'{nearest_hint(name, columns)}"
-                )
-            sources[field].append(found[0])
-    if not sources["started_at"]:
-        raise SourceError(
-            f"{origin} has no started_at column; name the one that has each turn's time under [source.columns]"
-        )
-    return sources
+def json_lines() -> str:
+    return query("json_lines", max_nesting=MAX_NESTING)
 
 
-def _json_columns(rows: Rows, wanted: dict[str, list[str]]) -> list[str]:
-    """A key may first appear far into a file, so every name that matters is looked for."""
-    named = [name for names in wanted.values() for name in names]
-    usual = [name for names in FIELD_NAMES.values() for name in names]
-    first_spellings: dict[str, str] = {}
-    for column in (*rows.columns, *named, *usual):
-        first_spellings.setdefault(column.lower(), column)
-    return [column for column in first_spellings.values() if is_read(column) and not column.startswith("#")]
+def _has_loose_events(first: pyarrow.RecordBatch, is_json: bool, columns: list[str]) -> bool:
+    """Whether events are bare names, or have keys of their own. Reading those takes a slower way."""
+    for column in columns:
+        for cell in first["json" if is_json else column][:SAMPLED_ROWS].to_pylist():
+            with suppress(ValueError, TypeError, LookupError, RecursionError):
+                value = json.loads(cell)[column] if is_json else cell
+                events = json.loads(value) if isinstance(value, str) else value
+                if any(not isinstance(event, dict) or event.keys() - {"id", *EVENT} for event in events):
+                    return True
+    return False
 
 
 def _json_rows(columns: list[str], as_json: set[str], inline: str | None) -> str:
@@ -111,16 +108,16 @@ def _json_rows(columns: list[str], as_json: set[str], inline: str | None) -> str
     }
     return query(
         "json_rows",
+        json_lines=json_lines(),
         structure=literal(json.dumps(structure)),
         events_key=literal(inline),
         events_are_parsed=f"document.{identifier(inline)} is not null" if inline else "true",
         known_keys=f"[{literals(known)}]",
         without_known=literal(json.dumps(dict.fromkeys(known))),
-        max_nesting=MAX_NESTING,
     )
 
 
-def _filled_rows(columns: list[str]) -> str:
+def filled_rows(columns: list[str]) -> str:
     filled = " or ".join(f"{identifier(column)} is not null" for column in (PROBLEM, *columns))
     return f"select * from incoming where {filled}"
 

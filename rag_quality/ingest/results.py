@@ -1,9 +1,11 @@
 """What an ingest reports, while it runs and after."""
 
+import json
 from collections.abc import Callable
 
 from msgspec import Struct
 
+from rag_quality.messages import Note
 from rag_quality.result import Result, Tabular, tabulate
 from rag_quality.store.connection import Store
 
@@ -29,6 +31,7 @@ class Ingested(Result, frozen=True):
     parts_read: int = 0
     parts_unchanged: int = 0
     rejects: list[Reject] = []  # the first few
+    notes: list[Note] = []
 
     def table(self) -> Tabular:
         return tabulate(Reject, self.rejects)
@@ -49,3 +52,9 @@ class Listener(Struct, frozen=True):
 def first_rejects(store: Store, table: str) -> list[Reject]:
     rows = store.rows(f"select part, line, id, cause from {table} order by part, line, id limit {SHOWN_REJECTS}")
     return [Reject(*row) for row in rows]
+
+
+def mapping_notes(store: Store, table: str = "parts") -> list[Note]:
+    """How the sources' columns were understood."""
+    stored = store.rows(f"select distinct notes from {table} where notes is not null order by notes")
+    return list(dict.fromkeys(Note(key, **values) for (notes,) in stored for key, values in json.loads(notes)))

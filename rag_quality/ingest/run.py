@@ -4,11 +4,13 @@ import json
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from rag_quality.config.model import Settings
-from rag_quality.errors import SourceError
-from rag_quality.ingest.results import Ingested, Listener, first_rejects
-from rag_quality.rules.facts import RuleFailure, refresh_facts
+from rag_quality.errors import MappingError, SourceError
+from rag_quality.ingest.mapping import SAY_WHICH
+from rag_quality.ingest.results import Ingested, Listener, first_rejects, mapping_notes
+from rag_quality.rules.facts import RuleFailure, define_macros, refresh_facts
 from rag_quality.sources.base import Source
 from rag_quality.sources.fields import check_overrides
 from rag_quality.sqltext import literal, query
@@ -58,8 +60,10 @@ def _ingest(store: Store, surveys: list[Survey], settings: Settings, listener: L
     expressions = _prepare(store, settings) if unread else {}
     with store.transaction():
         if unread:
-            _insert(store, unread, settings, expressions, listener, first_seq)
-            outcome = _settle(store, unread, settings, first_seq, unchanged)
+            from rag_quality.ingest.loading import load
+
+            notes = load(store, {found.source: list(found.parts) for found in unread}, settings, expressions, listener)
+            outcome = _settle(store, unread, settings, notes, first_seq, unchanged)
         refresh_facts(store, settings, first_seq, one_by_one=one_by_one)
     return outcome
 
@@ -70,41 +74,38 @@ def _prepare(store: Store, settings: Settings) -> dict[str, list[str]]:
 
     store.use_zone(settings.config.source.timezone or "UTC")
     define_functions(store)
+    if settings.config.source.columns:
+        define_macros(store)
     return define_expressions(store, settings.config.source.columns)
 
 
-def _insert(
-    store: Store,
-    unread: list[Survey],
-    settings: Settings,
-    expressions: dict[str, list[str]],
-    listener: Listener,
-    first_seq: int,
-) -> None:
-    from rag_quality.ingest.streaming import Feeder
+def _settle(
+    store: Store, unread: list[Survey], settings: Settings, notes: dict[str, str], first_seq: int, unchanged: int
+) -> Ingested:
+    from rag_quality.ingest.spans import fold_spans
 
-    feeder = Feeder(store, first_seq, listener.progress)
-    store.rows("set force_compression = 'zstd'")  # for text it is the smallest, and the quickest to write
-    for found in unread:
-        for rows in found.source.read(list(found.parts)):
-            feeder.insert(rows, settings.config.source, expressions)
-    store.rows("set force_compression = 'auto'")
-    store.remember("next_seq", str(feeder.next_seq))
-
-
-def _settle(store: Store, unread: list[Survey], settings: Settings, first_seq: int, unchanged: int) -> Ingested:
-    parts = [[name, found.source.name, fingerprint] for found in unread for name, fingerprint in found.parts.items()]
+    parts = [
+        [name, found.source.name, fingerprint, notes.get(name)]
+        for found in unread
+        for name, fingerprint in found.parts.items()
+    ]
     mapping = literal(_mapping(settings))
     store.rows(query("settle_turns", first_seq=first_seq, parts=literal(json.dumps(parts)), mapping=mapping))
     added, updated, repeated, rejected = store.rows(query("ingest_counts", first_seq=first_seq))[0]
     rejects = first_rejects(store, "new_rejects")
-    if not added + updated + repeated and not (unchanged and store.value("select count(*) from turns")):
+    folded, refolded, spans = fold_spans(store, first_seq, settings.config.source)
+    added, updated = added + folded, updated + refolded
+    if not added + updated + repeated + spans and not (unchanged and store.value("select count(*) from turns")):
         names = ", ".join(found.source.name for found in unread)
+        if rejects and all(reject.cause.endswith("started_at is missing") for reject in rejects):
+            raise MappingError(f"no usable row in {names}: {rejects[0]}; {SAY_WHICH}")
         causes = f"all {rejected:,} were rejected" + "".join(f"\n  {reject}" for reject in rejects[:5])
         raise SourceError(f"no usable row in {names}: {causes if rejected else 'it has no rows'}")
-    return Ingested(added, updated, repeated, rejected, len(parts), unchanged, rejects)
+    return Ingested(
+        added, updated, repeated, rejected, len(parts), unchanged, rejects, mapping_notes(store, "new_parts")
+    )
 
 
 def _mapping(settings: Settings) -> str:
     source = settings.config.source
-    return json.dumps([source.timezone and source.timezone.key, source.columns], sort_keys=True)
+    return json.dumps([source.timezone and source.timezone.key, source.columns, astuple(source.events)], sort_keys=True)

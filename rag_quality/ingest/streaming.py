@@ -8,9 +8,7 @@ import duckdb
 import numpy
 import pyarrow
 
-from rag_quality.config.model import SourceConfig
 from rag_quality.errors import SourceError, first_line
-from rag_quality.ingest.normalising import insert_sql
 from rag_quality.sources.base import BATCH_BYTES, Rows
 from rag_quality.store.connection import Store
 
@@ -21,14 +19,15 @@ class Feeder:
         self.next_seq = first_seq
         self._failure: BaseException | None = None
 
-    def insert(self, rows: Rows, config: SourceConfig, expressions: dict[str, list[str]]) -> None:
+    def insert(self, rows: Rows, sql_for: Callable[[pyarrow.RecordBatch], str]) -> None:
+        """`sql_for` is shown the first batch."""
         with closing(self._numbered(rows.batches())) as batches:
             if (first := next(batches, None)) is None:
                 return
             stream = pyarrow.RecordBatchReader.from_batches(first.schema, chain([first], batches))
             self._store.connection.register("incoming", stream.__arrow_c_stream__())
             try:
-                self._store.rows(insert_sql(rows, first.schema, config, expressions))
+                self._store.rows(sql_for(first))
             except duckdb.Error as error:
                 if self._failure:  # DuckDB passes on only the text of an error in the stream
                     raise self._failure from None

@@ -73,7 +73,7 @@ def changes_document(found: ChangeList, with_diffs: bool) -> Document:
         for change in found.changes
     ]
     none = "No changes are known. Name your prompts under [prompts] in the config, log a prompt_version, or use `mark`."
-    document: Document = [Grid(["id", "when", "what", "route", "label"], rows, "wlwww") if rows else Paragraph([none])]
+    document: Document = [Grid(["id", "when", "what", "route", "label"], rows, "llwww") if rows else Paragraph([none])]
     for change in found.changes if with_diffs else ():
         document += _section(f"{change.id} {change.label}", Diff(change.diff or ""), change.diff or "")
     return document + _section("Notes", Bullets([str(note) for note in found.notes]), found.notes)
@@ -111,7 +111,10 @@ def ingest_document(outcome: Ingested) -> Document:
     if not outcome.parts_read:
         return [Paragraph(["Nothing has changed since the last ingest."])]
     counts = f"{_turns(outcome.added)} added, {outcome.updated:,} updated, {outcome.rejected:,} rejected"
-    return [Paragraph([counts + (f", {outcome.repeated:,} already known." if outcome.repeated else ".")])]
+    return [
+        Paragraph([counts + (f", {outcome.repeated:,} already known." if outcome.repeated else ".")]),
+        Bullets([str(note) for note in outcome.notes]),
+    ]
 
 
 def _turns(count: int) -> str:

@@ -23,6 +23,7 @@ from rag_quality.rules.packs import load_pack
 from rag_quality.sqltext import identifier, literal, literals
 from rag_quality.store.connection import Store
 
+LOGGED = "list_filter(events, lambda event: event.kind is distinct from 'imported')"
 RESERVED = {*NARROW_FIELDS, *WIDE_FIELDS, *CONTEXT, "seq", "conversation", "resumed_at", "day", "week"}
 
 
@@ -39,7 +40,9 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
         **config.signals,
     }
     evidence = {
-        "known_events": f"list_has_any(names(events), [{literals(pack.events)}])",
+        # Scores and interrupts that were read from spans say nothing of what else the application logs.
+        "known_events": f"list_has_any(names({LOGGED}), [{literals(pack.events)}])",
+        "interrupts": 'contains(attributes, \'"framework":"langgraph"\')',
         "events": "len(events) > 0",
         "answer": "answer is not null",
         "route": "route is not null",

@@ -63,7 +63,10 @@ def _inherit(rule: Rule, used: list[Rule]) -> Rule:
 
 def _own_evidence(rule: Rule, used: list[Rule]) -> frozenset[str]:
     if "events" in rule.names:
-        return frozenset({"events" if rule.is_users else "known_events"})
+        is_shown_by_interrupts = rule.strings & {"hitl", "hitl_resume"}  # as LangGraph's spans are read
+        return frozenset(
+            ["events"] if rule.is_users else ["known_events", *["interrupts"] * bool(is_shown_by_interrupts)]
+        )
     if "answer" in rule.names:
         return frozenset({"answer"})
     if rule.is_users and not used:

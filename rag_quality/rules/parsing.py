@@ -10,6 +10,8 @@ from rag_quality.errors import ConfigError
 from rag_quality.sqltext import literals
 from rag_quality.store.connection import Store
 
+UNNESTING = ("unnest", "unlist", "generate_subscripts", "regexp_split_to_table")
+
 
 class References(Struct, frozen=True):
     spellings: frozenset[str]
@@ -42,6 +44,8 @@ def _references(place: str, tree: dict[str, Any]) -> References:
         or select["from_table"]["type"] != "EMPTY"
     ):
         raise ConfigError(f"{place}: a rule is one SQL expression")
+    if _adds_rows(select):
+        raise ConfigError(f"{place}: unnest would make several rows of one turn; use a list function")
     names, strings = set(), set()
     for node, local in _walk(select, frozenset()):
         if node.get("class") in ("WINDOW", "STAR") or node.get("type") == "BASE_TABLE":
@@ -53,6 +57,14 @@ def _references(place: str, tree: dict[str, Any]) -> References:
         if node.get("kind") == "STRING":
             strings.add(node.get("text", ""))
     return References(frozenset(names), frozenset(strings))
+
+
+def _adds_rows(node: Any) -> bool:
+    if isinstance(node, dict):
+        return node.get("class") != "SUBQUERY" and (
+            node.get("function_name") in UNNESTING or _adds_rows(list(node.values()))
+        )
+    return isinstance(node, list) and any(map(_adds_rows, node))
 
 
 def _walk(node: Any, local: frozenset[str]) -> Iterator[tuple[dict[str, Any], frozenset[str]]]:

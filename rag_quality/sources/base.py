@@ -9,6 +9,8 @@ from msgspec import Struct
 if TYPE_CHECKING:
     import pyarrow
 
+    from rag_quality.sources.span_formats import SpanFormat
+
 MAX_ROW_BYTES = 16 * 2**20
 MAX_NESTING = 5000
 BATCH_BYTES = 2 * 2**20
@@ -26,6 +28,8 @@ class Rows(Struct, frozen=True):
     batches: Callable[[], Iterator["pyarrow.RecordBatch"]]
     is_json: bool = False
     has_semicolons: bool = False
+    parts: list[str] = []
+    spans: "SpanFormat | None" = None  # None: each row is a turn
 
 
 class Reach(Struct, frozen=True):

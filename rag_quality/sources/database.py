@@ -14,7 +14,8 @@ from rag_quality.config.units import EARLIEST, LATEST
 from rag_quality.errors import SourceError
 from rag_quality.sources.base import Reach, Rows
 from rag_quality.sources.dialect import Address, Dialect
-from rag_quality.sources.fields import columns_for, is_read
+from rag_quality.sources.fields import candidates, is_read
+from rag_quality.sources.span_formats import SpanFormat, span_format
 from rag_quality.sqltext import literals
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class DatabaseSource:
         else:
             hour = self._dialect.hour(self._column("updated_at") or "")
             condition = f"{hour} in ({literals(hours)})" if len(hours) < len(self._hours) else "1 = 1"
-        yield Rows(self.name, self._columns, partial(self._batches, hour, condition))
+        yield Rows(self.name, self._columns, partial(self._batches, hour, condition), parts=parts, spans=self._spans)
 
     def close(self) -> None:
         if "_dialect" in self.__dict__:
@@ -61,16 +62,22 @@ class DatabaseSource:
             from rag_quality.sources.postgres import Postgres
 
             return Postgres(self._address, self._config)
-        from rag_quality.sources.other_databases import AnyDatabase, SQLite
+        from rag_quality.sources.other_databases import AnyDatabase, MySQL, SQLite
 
-        return (SQLite if self._address.backend == "sqlite" else AnyDatabase)(self._address, self._config)
+        known = {"sqlite": SQLite, "mysql": MySQL, "mariadb": MySQL}
+        return known.get(self._address.backend, AnyDatabase)(self._address, self._config)
 
     @cached_property
     def _columns(self) -> list[str]:
         return list(filter(is_read, self._dialect.columns))
 
+    @property
+    def _spans(self) -> SpanFormat | None:
+        is_events = self._config.table == self._config.events.table
+        return "events" if is_events else span_format(self._columns, self._config.events)
+
     def _column(self, field: str) -> str | None:
-        found = columns_for(field, self._columns, self._config.columns)
+        found = candidates(field, self._columns, self._config.columns)
         return found[0] if len(found) == 1 else None
 
     def _batches(self, hour: str, condition: str) -> Iterator["pyarrow.RecordBatch"]:
@@ -89,7 +96,13 @@ class DatabaseSource:
     def _within_reach(self) -> str:
         """The period's rows, and those that its figures depend on: the newest turn, and each conversation's next."""
         dialect, reach, started_at = self._dialect, self._reach, self._column("started_at")
-        if not reach or not (reach.since or reach.until) or not started_at or not (time := dialect.time(started_at)):
+        if (
+            self._spans
+            or not reach
+            or not (reach.since or reach.until)
+            or not started_at
+            or not (time := dialect.time(started_at))
+        ):
             return "1 = 1"
         if self._column("prompt_version") and self._has_several_versions():
             return "1 = 1"  # they are compared over all the time that they share, however far outside the period

@@ -6,24 +6,51 @@ from functools import cache
 
 from rag_quality.errors import ConfigError, nearest_hint
 
+SECONDS = "duration_s duration_sec duration_seconds latency_s latency_sec latency_seconds elapsed_s elapsed_seconds"
+# For each field, groups of names, the surest first. Two columns from one group are ambiguous.
 FIELD_NAMES = {
-    "id": ("id",),
-    "session_id": ("session_id",),
-    "user_id": ("user_id",),
-    "started_at": ("started_at",),
-    "updated_at": ("updated_at",),
-    "duration_ms": ("duration_ms",),
-    "status": ("status",),
-    "error": ("error",),
-    "route": ("route", "route_type"),
-    "model": ("model",),
-    "prompt_version": ("prompt_version",),
-    "question": ("question",),
-    "answer": ("answer",),
-    "input_tokens": ("input_tokens",),
-    "output_tokens": ("output_tokens",),
-    "cost_usd": ("cost_usd",),
-    "events": ("events",),
+    field: [group.split() for group in groups]
+    for field, groups in {
+        "id": ("id", "trace_id turn_id", "request_id query_id run_id uuid"),
+        "session_id": ("session_id", "conversation_id thread_id chat_id"),
+        "user_id": ("user_id", "user username created_by"),
+        "started_at": ("started_at", "start_time", "timestamp ts query_timestamp", "created_at", "time datetime"),
+        "updated_at": ("updated_at", "modified_at last_updated"),
+        "finished_at": ("finished_at", "end_time ended_at completed_at"),
+        "duration_ms": (
+            "duration_ms",
+            "total_ms total_latency_ms total_duration_ms total_time_ms",
+            "latency_ms response_time_ms elapsed_ms",
+            SECONDS,
+        ),
+        "status": ("status", "success"),
+        "error": ("error", "error_message error_msg exception"),
+        "route": ("route", "route_type route_name", "intent detected_intent strategy strategy_name hop_type mode"),
+        "model": ("model", "llm_model model_name model_id"),
+        "prompt_version": ("prompt_version",),
+        "question": (
+            "question",
+            "query user_query query_text user_question user_message user_input",
+            "input",
+            "prompt display",
+        ),
+        "answer": (
+            "answer",
+            "final_answer",
+            "response response_text llm_answer llm_response answer_text reply",
+            "output completion",
+        ),
+        "input_tokens": ("input_tokens", "prompt_tokens tokens_in", "total_tokens tokens"),
+        "output_tokens": ("output_tokens", "completion_tokens tokens_out"),
+        "cost_usd": ("cost_usd", "total_cost_usd estimated_cost_usd"),
+        "events": ("events", "events_json steps"),
+    }.items()
+}
+# These may be the field, but do not say in which unit, or of what.
+DOUBTFUL = {
+    "duration_ms": re.compile(".*(latency|duration|elapsed|responsetime).*|totaltime|.+ms"),
+    "cost_usd": re.compile("(total|estimated)?cost"),
+    "status": re.compile("outcome|state|result"),
 }
 NUMBER_FIELDS = ("duration_ms", "input_tokens", "output_tokens", "cost_usd")
 # Bulky, and a second copy of the personal data.
@@ -33,22 +60,27 @@ NEVER_READ = "graph"
 @cache
 def plain_name(column: str) -> str:
     """`Started At`, `startedAt` and `started_at` are one name."""
-    return re.sub(r"[\s_-]", "", column).lower()
+    return re.sub(r"[\s_()-]|^@", "", column).lower()
 
 
 def is_read(column: str) -> bool:
     return bool(column) and plain_name(column) != NEVER_READ
 
 
+def among(names: Iterable[str], columns: Iterable[str]) -> list[str]:
+    wanted = set(map(plain_name, names))
+    return [column for column in columns if plain_name(column) in wanted]
+
+
 @cache
 def is_usual_name(column: str) -> bool:
-    return any(columns_for(field, [column], {}) for field in FIELD_NAMES)
+    return any(candidates(field, [column], {}) for field in FIELD_NAMES)
 
 
-def columns_for(field: str, columns: Iterable[str], overrides: dict[str, str]) -> list[str]:
-    """The columns that hold a field, best first; none if the user computes it with an expression."""
-    names = (overrides[field].strip('"'),) if field in overrides else FIELD_NAMES[field]
-    return [column for name in names for column in columns if plain_name(column) == plain_name(name)]
+def candidates(field: str, columns: list[str], overrides: dict[str, str]) -> list[str]:
+    """The columns that may hold a field. If there are several, it is not known which does."""
+    groups = [[overrides[field].strip('"')]] if field in overrides else FIELD_NAMES[field]
+    return next((found for names in groups if (found := among(names, columns))), [])
 
 
 def check_overrides(overrides: dict[str, str]) -> None:

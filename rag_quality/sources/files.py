@@ -12,10 +12,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
+from rag_quality.config.model import EventsConfig
 from rag_quality.errors import SourceError
 from rag_quality.sources.base import Rows
 
-TRACE_FILE = re.compile(r"\.(jsonl|ndjson|json|csv|tsv|parquet)([.-]|$)", re.IGNORECASE)
+TRACE_FILE = re.compile(r"\.(jsonl|ndjson|json|csv|tsv|parquet|xlsx)([.-]|$)", re.IGNORECASE)
 
 
 def is_sqlite_file(location: str) -> bool:
@@ -31,9 +32,9 @@ def is_sqlite_file(location: str) -> bool:
 class FileSource:
     """Each file is a part."""
 
-    def __init__(self, locations: list[str]) -> None:
+    def __init__(self, locations: list[str], events: EventsConfig) -> None:
         self.name = ", ".join(_printable(location) for location in locations[:3]) + (", …" if locations[3:] else "")
-        self._locations = locations
+        self._locations, self._events = locations, events
         self._paths: dict[str, Path] = {}
         self._spools = ExitStack()
 
@@ -50,7 +51,7 @@ class FileSource:
     def read(self, parts: list[str]) -> Iterator[Rows]:
         from rag_quality.sources.formats import read_files
 
-        return read_files({part: self._paths[part] for part in parts})
+        return read_files({part: self._paths[part] for part in parts}, self._events)
 
     def close(self) -> None:
         self._spools.close()
@@ -87,13 +88,13 @@ def _expand(location: str) -> list[Path]:
         raise SourceError(f"no such file or folder: {_printable(location)}")
     found = [file for match in matches for file in (_walk(match) if match.is_dir() else [match])]
     if not found:
-        raise SourceError(f"no .jsonl, .ndjson, .json, .csv, .tsv or .parquet file in {_printable(location)}")
+        raise SourceError(f"no .jsonl, .ndjson, .json, .csv, .tsv, .parquet or .xlsx file in {_printable(location)}")
     return found
 
 
 def _walk(folder: Path) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
-        if entry.name.startswith("."):
+        if entry.name.startswith((".", "~$")) or entry.name == "manifests":  # Excel's lock files, Langfuse's lists
             continue
         if entry.is_dir():
             yield from _walk(entry)

@@ -3,40 +3,52 @@
 import gzip
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from io import BufferedIOBase
-from itertools import groupby
+from itertools import islice
 from pathlib import Path
 
 import pyarrow
 from msgspec import Struct
 
+from rag_quality.config.model import EventsConfig
 from rag_quality.errors import SourceError, first_line
 from rag_quality.sources import csv_rows, json_rows, parquet_rows
-from rag_quality.sources.base import BATCH_BYTES, Rows
+from rag_quality.sources.base import BATCH_BYTES, MAX_ROW_BYTES, Rows
+from rag_quality.sources.fields import candidates, is_usual_name
+from rag_quality.sources.span_formats import SpanFormat, span_format, telling_keys
 from rag_quality.sources.text import encoding_of, utf8_blocks
+from rag_quality.sources.workbooks import sheets_as_csv
 
 HEAD_BYTES = 2**17
-JSON_LINE = re.compile(rb'^[ \t]*\{[ \t]*"[^"]', re.MULTILINE)
+JSON_LINE = re.compile(rb'^(?:[^"{\n]*[ \t])?\{[ \t]*"[^"]', re.MULTILINE)
 JSON_DOCUMENT = re.compile(rb'\s*(\[\s*[{\]]|\{[ \t]*[\r\n]\s*")')
 
 
 class OpenedFile(Struct, frozen=True):
     part: str
     columns: tuple[str, ...]
-    is_json: bool
     batches: Callable[[], Iterator[pyarrow.RecordBatch]]
+    spans: SpanFormat | None
+    is_json: bool = False
     shape: object = None  # what else must agree for files to be read together
 
 
-def read_files(paths: dict[str, Path]) -> Iterator[Rows]:
-    opened = [file for part, path in paths.items() if (file := _recognise(part, path))]
-    for _, group in groupby(opened, key=lambda file: file.is_json or (file.columns, file.shape)):
-        files = list(group)
-        columns = dict.fromkeys(column for file in files for column in file.columns)
-        yield Rows(files[0].part, list(columns), partial(_chain, files), files[0].is_json, files[0].shape == ";")
+def read_files(paths: dict[str, Path], events: EventsConfig) -> Iterator[Rows]:
+    groups = defaultdict(list)
+    for part, path in paths.items():
+        for file in _recognise(part, path, events):
+            names = frozenset(filter(is_usual_name, file.columns)) if file.is_json else file.columns
+            groups[file.spans, file.is_json, file.shape, None if file.spans and file.is_json else names].append(file)
+    for (spans, is_json, shape, _), files in groups.items():
+        columns, parts = (
+            dict.fromkeys(column for file in files for column in file.columns),
+            [file.part for file in files],
+        )
+        yield Rows(parts[0], list(columns), partial(_chain, files), is_json, shape == ";", parts, spans)
 
 
 def _chain(files: list[OpenedFile]) -> Iterator[pyarrow.RecordBatch]:
@@ -44,33 +56,68 @@ def _chain(files: list[OpenedFile]) -> Iterator[pyarrow.RecordBatch]:
         yield from file.batches()
 
 
-def _recognise(part: str, path: Path) -> OpenedFile | None:
+def _recognise(part: str, path: Path, events: EventsConfig) -> Iterator[OpenedFile]:
     content = partial(_content, part, path)
     with content() as stream:
         raw = stream.read(HEAD_BYTES)
     if raw.startswith(b"PAR1"):
         schema = parquet_rows.schema_of(content)
         batches = partial(parquet_rows.batches, part, content, schema.names)
-        return OpenedFile(part, tuple(schema.names), False, batches, tuple(schema.types))
+        yield OpenedFile(
+            part, tuple(schema.names), batches, span_format(schema.names, events), shape=tuple(schema.types)
+        )
+    elif raw.startswith(b"PK\x03\x04"):
+        with content() as stream:
+            sheets = [
+                _as_csv(part, text[:HEAD_BYTES], partial(_in_blocks, text), events)
+                for text in sheets_as_csv(part, stream)
+                if text.strip()
+            ]
+        yield from [
+            sheet for sheet in sheets if sheet.spans or candidates("started_at", list(sheet.columns), {})
+        ] or sheets[:1]
+    elif raw.strip(b" \t\r\n\xef\xbb\xbf") or len(raw) == HEAD_BYTES:
+        yield _as_text(part, path, raw, events)
+
+
+def _as_text(part: str, path: Path, raw: bytes, events: EventsConfig) -> OpenedFile:
     encoding = encoding_of(raw)
     head = b"".join(utf8_blocks([raw], encoding))
-    if not head.strip() and len(raw) < HEAD_BYTES:
-        return None
-
-    def blocks() -> Iterator[bytes]:
-        with content() as stream:
-            for block in utf8_blocks(iter(partial(stream.read, BATCH_BYTES), b""), encoding):
-                yield block.replace(b"\r", b"\n") if is_old_mac else block
-
     if is_old_mac := bool(re.match(rb"[^\r\n]*\r[^\n]", head)):  # its lines end in a bare carriage return
         head = head.replace(b"\r", b"\n")
 
-    if JSON_DOCUMENT.match(head):
-        return OpenedFile(part, json_rows.document_keys(head), True, lambda: json_rows.documents(part, blocks()))
-    if JSON_LINE.search(head) or re.search(r"\.(jsonl?|ndjson)\b", path.name, re.IGNORECASE):
-        return OpenedFile(part, json_rows.line_keys(head), True, lambda: json_rows.lines(part, blocks()))
+    def blocks() -> Iterator[bytes]:
+        with _content(part, path) as stream:
+            for block in utf8_blocks(iter(partial(stream.read, BATCH_BYTES), b""), encoding):
+                yield block.replace(b"\r", b"\n") if is_old_mac else block
+
+    is_document = bool(JSON_DOCUMENT.match(head)) or json_rows.is_concatenated(head)
+    if not (is_document or JSON_LINE.search(head) or re.search(r"\.(jsonl?|ndjson)\b", path.name, re.IGNORECASE)):
+        return _as_csv(part, head, blocks, events)
+    keys = json_rows.document_keys(head) if is_document else json_rows.line_keys(head)
+    if not keys and len(raw) == HEAD_BYTES:  # its first row is longer than the head
+        head = b"".join(islice(blocks(), MAX_ROW_BYTES // BATCH_BYTES))
+        is_document = is_document or b"\n" not in head or json_rows.is_concatenated(head)
+        keys = json_rows.document_keys(head) if is_document else json_rows.line_keys(head)
+    spans = span_format(telling_keys(keys, head), events)
+    if is_document:
+        return OpenedFile(part, keys, lambda: json_rows.documents(part, blocks(), spans is not None), spans, True)
+    return OpenedFile(part, keys, lambda: json_rows.lines(part, blocks()), spans, True)
+
+
+def _as_csv(part: str, head: bytes, blocks: Callable[[], Iterator[bytes]], events: EventsConfig) -> OpenedFile:
     layout = csv_rows.find_layout(part, head)
-    return OpenedFile(part, layout.kept, False, lambda: csv_rows.batches(part, blocks(), layout), layout.delimiter)
+    return OpenedFile(
+        part,
+        layout.kept,
+        lambda: csv_rows.batches(part, blocks(), layout),
+        span_format(layout.kept, events),
+        shape=layout.delimiter,
+    )
+
+
+def _in_blocks(text: bytes) -> Iterator[bytes]:
+    return (text[start : start + BATCH_BYTES] for start in range(0, len(text), BATCH_BYTES))
 
 
 @contextmanager

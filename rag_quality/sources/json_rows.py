@@ -6,18 +6,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-import msgspec
 import numpy
 import pyarrow
 
 from rag_quality.errors import SourceError
-from rag_quality.sources.base import MAX_ROW_BYTES, TOO_LONG
+from rag_quality.sources.base import BATCH_BYTES, MAX_ROW_BYTES, TOO_LONG
 from rag_quality.sources.batches import CUT_OFF, as_text, cut_at, labelled, unreadable
+from rag_quality.sources.json_structure import outermost_objects, split_envelope
 from rag_quality.sources.text import Offsets, line_ends, whole_rows
 
-SAMPLED_ROWS = 50
+SAMPLED_ROWS = 200
 BETWEEN_OBJECTS = b" \t\r\n,[]"
-_top_level = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def lines(part: str, blocks: Iterable[bytes]) -> Iterator[pyarrow.RecordBatch]:
@@ -32,17 +31,20 @@ def lines(part: str, blocks: Iterable[bytes]) -> Iterator[pyarrow.RecordBatch]:
         yield labelled(part, numpy.arange(line, line + len(ends)), {"json": texts}, problems)
 
 
-def documents(part: str, blocks: Iterable[bytes]) -> Iterator[pyarrow.RecordBatch]:
+def documents(part: str, blocks: Iterable[bytes], are_envelopes: bool) -> Iterator[pyarrow.RecordBatch]:
     """The outermost objects of an array, or of documents that follow one another."""
     line, pending = 1, b""
     for block in blocks:
         data = pending + block
-        starts, ends = _outermost_objects(data)
+        starts, ends = outermost_objects(data)
         if len(ends):
             line_at = numpy.searchsorted(line_ends(data), numpy.append(starts, ends[-1]), side="right") + line
             yield from _objects(part, data, starts, ends, line_at[:-1])
             line, data = int(line_at[-1]), data[ends[-1] :]
         pending = data
+        if are_envelopes and len(pending) > BATCH_BYTES and (halves := split_envelope(pending)):
+            yield from _objects(part, halves[0], *outermost_objects(halves[0]), numpy.array([line]))
+            line, pending = line + pending.count(b"\n") - halves[1].count(b"\n"), halves[1]
         if len(pending) > MAX_ROW_BYTES:
             raise SourceError(f"{part}:{line}: an element is {TOO_LONG}, or has a quote or brace missing")
     if rest := pending.lstrip(BETWEEN_OBJECTS):
@@ -52,20 +54,26 @@ def documents(part: str, blocks: Iterable[bytes]) -> Iterator[pyarrow.RecordBatc
         yield unreadable(part, {line: CUT_OFF if rest.startswith(b"{") else "not a JSON object"}, ["json"])
 
 
+def is_concatenated(head: bytes) -> bool:
+    """Whether the first line holds several objects."""
+    first = head.lstrip().partition(b"\n")[0]
+    return first.startswith(b"{") and bool(re.search(rb"\}\s*\{", first)) and len(outermost_objects(first)[1]) > 1
+
+
 def line_keys(head: bytes) -> tuple[str, ...]:
-    return _keys(head.split(b"\n", SAMPLED_ROWS))
+    return _keys(line[line.find(b"{") :] for line in head.split(b"\n", SAMPLED_ROWS))
 
 
 def document_keys(head: bytes) -> tuple[str, ...]:
-    return _keys(head[start:end] for start, end in zip(*_outermost_objects(head), strict=True))
+    return _keys(head[start:end] for start, end in zip(*outermost_objects(head), strict=True))
 
 
 def _keys(rows: Iterable[bytes]) -> tuple[str, ...]:
     keys: dict[str, object] = {}
     for row in islice(rows, SAMPLED_ROWS):
-        with suppress(msgspec.MsgspecError, UnicodeError, RecursionError):
-            keys |= _top_level(row)
-    return tuple(keys)
+        with suppress(ValueError, TypeError, RecursionError):
+            keys |= {**json.loads(row.decode(errors="replace"))}
+    return tuple(key for key in keys if key.isprintable())
 
 
 def _objects(part: str, data: bytes, starts: Offsets, ends: Offsets, line_at: Offsets) -> Iterator[pyarrow.RecordBatch]:
@@ -75,20 +83,6 @@ def _objects(part: str, data: bytes, starts: Offsets, ends: Offsets, line_at: Of
     for line, start, end in zip(line_at, numpy.append(0, ends[:-1]), starts, strict=True):
         if data[start:end].strip(BETWEEN_OBJECTS):
             yield unreadable(part, {int(line): "what comes before this object is not a JSON object"}, ["json"])
-
-
-def _outermost_objects(data: bytes) -> tuple[Offsets, Offsets]:
-    """Where each complete one starts and ends, found by counting the braces that are outside strings."""
-    unescaped = numpy.frombuffer(data.replace(b"\\\\", b"__").replace(b'\\"', b"__"), numpy.uint8)
-    quotes = numpy.flatnonzero(unescaped == ord('"'))
-    braces = numpy.flatnonzero((unescaped == ord("{")) | (unescaped == ord("}")))
-    braces = braces[numpy.searchsorted(quotes, braces) % 2 == 0]
-    opens = unescaped[braces] == ord("{")
-    depth = numpy.cumsum(numpy.where(opens, 1, -1))
-    depth -= numpy.minimum.accumulate(numpy.minimum(depth, 0))  # a stray closing brace closes nothing
-    outermost = numpy.append(0, depth[:-1]) + depth == 1
-    ends = braces[outermost & ~opens] + 1
-    return braces[outermost & opens][: len(ends)], ends
 
 
 def _is_cut_off(row: bytes) -> bool:

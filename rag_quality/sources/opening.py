@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from glob import escape
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from rag_quality.config.model import Settings, SourceConfig, as_list
 from rag_quality.errors import ConfigError
 from rag_quality.sources.base import Reach, Source
@@ -20,7 +22,7 @@ def configured_locations(settings: Settings) -> list[str]:
             "set it, or pass --no-sync to read the store as it is"
         )
     url = os.environ[source.url_env] if source.url_env else source.url
-    if url and not _is_url(url):
+    if url and not is_url(url):
         raise ConfigError(f"{source.url_env or 'source.url'} does not hold a URL such as postgresql://user@host/db")
     if url:
         return [re.sub(r"^(sqlite[^:]*:///)(?!/)", lambda start: f"{start[1]}{settings.file.parent}/", url)]
@@ -33,14 +35,16 @@ def configured_locations(settings: Settings) -> list[str]:
 def open_sources(locations: Sequence[str], config: SourceConfig, reach: Reach | None = None) -> list[Source]:
     """One source for each database, and one for all the files, so that many small ones are read together."""
     named = [f"sqlite:///{location}" if is_sqlite_file(location) else location for location in locations]
-    paths = [location for location in named if not _is_url(location)]
-    sources: list[Source] = [FileSource(paths)] if paths else []
-    for url in filter(_is_url, named):
+    paths = [location for location in named if not is_url(location)]
+    sources: list[Source] = [FileSource(paths, config.events)] if paths else []
+    for url in filter(is_url, named):
         from rag_quality.sources.database import DatabaseSource
 
         sources.append(DatabaseSource(url, config, reach))
+        if config.events.table:
+            sources.append(DatabaseSource(url, replace(config, table=config.events.table, columns={}), None))
     return sources
 
 
-def _is_url(location: str) -> bool:
+def is_url(location: str) -> bool:
     return bool(re.match(r"[A-Za-z][\w+:]*://", location))

@@ -1,9 +1,10 @@
-"""SQLite, and any other database whose SQLAlchemy driver is installed."""
+"""SQLite, MySQL, MariaDB, and any other database whose SQLAlchemy driver is installed."""
 
 import json
 import zlib
 from collections.abc import Iterator
 from datetime import datetime
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +26,15 @@ class AnyDatabase:
             engine = sqlalchemy.create_engine(self._url(address), poolclass=sqlalchemy.NullPool)
         except (ImportError, sqlalchemy.exc.NoSuchModuleError) as error:
             raise SourceError(f"no driver for {address.url.drivername} is installed: {error}") from None
-        self._connection = engine.connect()
+        self._connection = engine.connect().execution_options(no_parameters=True)
         schema, _, table = config.table.rpartition(".")
         try:
             found = sqlalchemy.inspect(self._connection).get_columns(table, schema or None)
         except sqlalchemy.exc.NoSuchTableError:
             self.close()
             raise SourceError(f"{address.safe} has no table {config.table}; name yours with source.table") from None
-        self.columns = [column["name"] for column in found]
+        self._types = {column["name"]: column["type"] for column in found}
+        self.columns = list(self._types)
         self.table = ".".join(map(self.quote, config.table.split(".")))
 
     def _url(self, address: Address) -> sqlalchemy.URL:
@@ -95,6 +97,30 @@ class SQLite(AnyDatabase):
 
     def moment(self, moment: datetime) -> str:
         return f"julianday({super().moment(moment)})"
+
+
+class MySQL(AnyDatabase):
+    def __init__(self, address: Address, config: SourceConfig) -> None:
+        super().__init__(address, config)
+        self._connection.rollback()
+        for statement in ("set time_zone = '+00:00'", "start transaction with consistent snapshot, read only"):
+            self._connection.exec_driver_sql(statement)
+
+    def _url(self, address: Address) -> sqlalchemy.URL:
+        if not find_spec("pymysql"):
+            raise SourceError("MySQL and MariaDB need a driver: install rag-quality with its `mysql` extra")
+        return address.url.set(drivername="mysql+pymysql").update_query_dict({"charset": "utf8mb4"})
+
+    def value(self, column: str) -> str:
+        """A TIMESTAMP is an instant, which this session shows in UTC. A DATETIME has no zone."""
+        is_instant = isinstance(self._types[column], sqlalchemy.TIMESTAMP)
+        return f"concat({self.quote(column)}, '+00:00')" if is_instant else self.quote(column)
+
+    def checksum(self, columns: list[str]) -> str:
+        return f"sum(crc32(concat_ws('/', {', '.join(map(self.quote, columns))})))"
+
+    def time(self, column: str) -> str | None:
+        return self.quote(column) if isinstance(self._types[column], sqlalchemy.DateTime) else None
 
 
 def _as_text(cell: object) -> str | None:

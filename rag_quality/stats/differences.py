@@ -12,6 +12,7 @@ from rag_quality.stats.samples import Sample, sum_of_squares
 
 # With fewer, the t value is so large that no regression could be shown; a comparison then says that it has few days.
 FEWEST_DAY_DEGREES = 5
+MATERIAL_SHARE = 0.02
 ByRoute = Mapping[str, Sample]
 
 
@@ -39,10 +40,24 @@ def matched(before: ByRoute, after: ByRoute) -> tuple[Blend, Blend] | None:
         if route in after
     }
     weights = {route: one * other / (one + other) for route, (one, other) in sizes.items() if one and other}
-    if weights:
+    if weights and not unmatched_routes(before, after):
         return _blend(before, weights), _blend(after, weights)
     first, second = as_they_are(before), as_they_are(after)
     return (first, second) if first and second else None
+
+
+def unmatched_routes(before: ByRoute, after: ByRoute) -> list[str]:
+    """Those that adjusting would hide: one that came or went, or a surge of turns that never got a route."""
+    wholes = [sum(sample.by_cluster.size for sample in side.values()) or 1 for side in (before, after)]
+    found = []
+    for route in sorted({*before, *after}):
+        less, more = sorted(
+            side[route].by_cluster.size / whole if route in side else 0
+            for side, whole in zip((before, after), wholes, strict=True)
+        )
+        if more - less > MATERIAL_SHARE and more > less * (1.5 if route == "unknown" else 10):
+            found.append(route)
+    return found
 
 
 def as_they_are(side: ByRoute) -> Blend | None:
@@ -98,6 +113,11 @@ def _over_days(before: Blend, after: Blend, alpha: float) -> tuple[float, float]
     from_sampling = sum((len(side.by_day[1]) - 1) * side.clustered_variance for side in sides)
     concentration = [sum_of_squares(side.by_day[1]) for side in sides]
     between_days = (scatter - from_sampling) / (2 - sum(concentration))
+    if (own_degrees := len(before.by_day[1]) - 1) >= 2:
+        # An outage on some days after the change is a harm, not a sign that days always differ that much.
+        own_scatter = sum(pull**2 / share for pull, share in zip(*before.by_day, strict=True))
+        plausible = (3 + 30 / own_degrees**2) * own_scatter - own_degrees * before.clustered_variance
+        between_days = min(between_days, max(plausible, 0) / (1 - concentration[0]))
     critical = t_critical(alpha, max(degrees, FEWEST_DAY_DEGREES))
     first, second = (
         critical * math.sqrt(max(side.clustered_variance + between_days * weight, 0))

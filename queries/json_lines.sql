@@ -1,0 +1,38 @@
+-- One row: a line of JSON with its keys, or with its problem. Blank lines and plain log lines are left out.
+with tried as (
+    select *, case when "#problem" is null and not too_deep(json) then try(json_keys(json)) end as first_keys
+    from incoming
+),
+
+mended as (
+    select * replace (
+        case
+            when first_keys is not null or "#problem" is not null then json
+            when is_log_line(json) then without_half_characters(regexp_extract(json, '\{\s*".*'))
+            else without_half_characters(json)
+        end as json
+    )
+    from tried
+),
+
+checked as (
+    select
+        *,
+        coalesce(first_keys, case when "#problem" is null and not too_deep(json) then try(json_keys(json)) end) as keys
+    from mended
+    where case when first_keys is null and "#problem" is null then not regexp_full_match(json, '\s*') else true end
+)
+
+select
+    "#seq",
+    "#part",
+    "#line",
+    case
+        when "#problem" is not null then "#problem"
+        when keys is null and too_deep(json) then 'nested deeper than the limit of {{max_nesting}} levels'
+        when keys is null then 'broken JSON'
+        when not starts_with(json, '{') and json_type(json) != 'OBJECT' then 'not a JSON object'
+    end as "#problem",
+    json,
+    keys
+from checked

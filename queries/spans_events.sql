@@ -1,0 +1,34 @@
+-- One row: an event that has a row of its own, in a log or in a second table.
+with bagged as (
+    select origin, fields_of(json) as row, entries_of(json) as own from ({{documents}})
+)
+
+select
+    origin,
+    pick(row, {{turn_id}}) as trace_id,
+    pick(row, ['id', 'eventid', 'spanid']) as span_id,
+    {{role}} as role,
+    pick(row, {{name}}) as name,
+    pick(row, ['kind', 'type']) as kind,
+    field(row, 'detail') as detail,
+    pick(row, {{at}}) as started_at,
+    coalesce(number(pick(row, ['seq', 'sequence', 'position', 'stepindex', 'steporder', 'stepnumber', 'id'])), origin.line) as position,
+    if(is_error(pick(row, {{error}})), 'failed', known_status(field(row, 'status'))) as status,
+    pick(row, {{session_id}}) as session_id,
+    pick(row, {{user_id}}) as user_id,
+    to_json(pick(row, {{question}}))::varchar as input,
+    to_json(pick(row, {{answer}}))::varchar as output,
+    pick(row, ['route', 'routetype']) as route,
+    pick(row, {{model}}) as model,
+    field(row, 'promptversion') as prompt_version,
+    number(pick(row, {{input_tokens}})) as input_tokens,
+    number(pick(row, {{output_tokens}})) as output_tokens,
+    number(pick(row, {{cost_usd}})) as cost_usd,
+    entries_of(pick(row, ['attributes', 'payload', 'data', 'metadata'])) || [
+        entry for entry in own
+        if not list_contains(
+            {{turn_id}} || {{user_id}} || ['attributes', 'payload', 'data', 'metadata', 'graph'],
+            lower(replace(entry.key, '_', ''))
+        )
+    ] as entries
+from bagged

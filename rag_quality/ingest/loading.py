@@ -1,0 +1,41 @@
+"""Sends each source's rows to the turns table, or to the spans table."""
+
+import json
+from functools import partial
+
+from rag_quality.config.model import Settings
+from rag_quality.ingest.mapping import Mapping
+from rag_quality.ingest.normalising import turns_sql
+from rag_quality.ingest.results import Listener
+from rag_quality.ingest.spans import FORMAT_NAMES, define_span_macros, spans_sql
+from rag_quality.ingest.streaming import Feeder
+from rag_quality.messages import Note
+from rag_quality.sources.base import Source
+from rag_quality.store.connection import Store
+
+
+def load(
+    store: Store,
+    unread: dict[Source, list[str]],
+    settings: Settings,
+    expressions: dict[str, list[str]],
+    listener: Listener,
+) -> dict[str, str]:
+    """Return, for each part, how it was understood."""
+    config, feeder = settings.config.source, Feeder(store, int(store.setting("next_seq") or 1), listener.progress)
+    understood: dict[str, str] = {}
+    store.rows("set force_compression = 'zstd'")  # for text it is the smallest, and the quickest to write
+    for source, parts in unread.items():
+        for rows in source.read(parts):
+            if rows.spans:
+                define_span_macros(store)
+                feeder.insert(rows, partial(spans_sql, rows, config=config))
+                notes = [] if config.events.table else [Note("note.spans", format=FORMAT_NAMES[rows.spans])]
+            else:
+                mapping = Mapping(rows, config, expressions)
+                feeder.insert(rows, partial(turns_sql, rows, mapping=mapping))
+                notes = mapping.notes
+            understood |= dict.fromkeys(rows.parts, json.dumps([(note.key, note.values) for note in notes]))
+    store.rows("set force_compression = 'auto'")
+    store.remember("next_seq", str(feeder.next_seq))
+    return understood

@@ -1,0 +1,30 @@
+"""Excel workbooks. Each sheet is handed on as CSV, so that one reader finds headers and bad rows."""
+
+import csv
+import io
+from collections.abc import Iterator
+
+from rag_quality.errors import SourceError, first_line
+
+MOST_BYTES = 50 * 2**20  # a sheet is read whole, and takes many times its zipped size
+
+
+def sheets_as_csv(part: str, file: io.BufferedIOBase) -> Iterator[bytes]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        raise SourceError(f"{part} is over the limit of {MOST_BYTES >> 20} MB for a workbook; save it as CSV")
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        for name in workbook.sheet_names:
+            text = io.StringIO()
+            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+            yield text.getvalue().encode()
+    except CalamineError as error:
+        raise SourceError(f"{part} is a zip file, but not a readable workbook: {first_line(error)}") from None
+
+
+def _cell(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
