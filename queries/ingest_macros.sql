@@ -20,13 +20,13 @@ create or replace temp macro without_user(text, user_id) as
 
 create or replace temp macro cleaned_json(document, user_id) as
     case
-        when contains(document, user_id) then try_cast(cleaned(without_user(document::varchar, user_id)) as json)
+        when contains(document, user_id) then try_cast([cleaned(text) for text in [without_user(document::varchar, user_id)]][1] as json)
         when needs_cleaning(document) then mask(document).text::json
         else document
     end;
 
 create or replace temp macro unquoted(document) as
-    case when starts_with(document, '"{') then coalesce(try_cast(document ->> '$' as json), document) else document end;
+    case when starts_with(document, '"{') then coalesce(try((document ->> '$')::json), document::json) else document end;
 
 create or replace temp macro too_deep(document) as
     case
@@ -61,7 +61,8 @@ create or replace temp macro stored_id(id) as if(regexp_matches(id, '@|(^|[^0-9A
 
 create or replace temp macro stored_session(session_id, user_id) as
     if(
-        cleaned(without_user(session_id, user_id)) != session_id or session_id = user_id, keyed_hash(session_id), session_id
+        cleaned(session_id) != session_id or session_id = user_id or (strlen(user_id) >= 6 and contains(session_id, user_id)),
+        keyed_hash(session_id), session_id
     );
 
 create or replace temp macro from_epoch(number) as

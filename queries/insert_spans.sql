@@ -29,6 +29,21 @@ parsed as (
             else []
         end || [entry for entry in entries if not regexp_matches(entry.key, '(?i)user[._]?id$')] as kept
     from complete
+),
+
+-- A macro repeats its argument's text, so each step has a select of its own.
+written as (
+    select * exclude (entries, kept), as_object(kept) as attributes from parsed
+),
+
+anonymous as (
+    select * replace (
+        without_user_ids(attributes) as attributes,
+        without_user_ids(input) as input,
+        without_user_ids(output) as output,
+        [mark(found.name, found.kind, found.at, without_user_ids(found.attributes)) for found in coalesce(marks, [])] as marks
+    )
+    from written
 )
 
 select
@@ -42,10 +57,10 @@ select
             then 'no usable time: a span starts at ' || coalesce(quoted(started_at), 'no time')
     end as problem,
     stored_id(trace_id) as trace_id,
-    md5_number_lower(to_json([
-        span_id, parent_id, name, epoch_us(started)::varchar, ended_at, updated_at, status, detail, input, output, model,
-        session_id, prompt_version, input_tokens::varchar, output_tokens::varchar, cost_usd::varchar, to_json(kept)::varchar, to_json(marks)::varchar
-    ])) as digest,
+    md5_number_lower(to_json((
+        span_id, parent_id, name, epoch_us(started), epoch_us(ended), updated_at, status, detail, input, output, model, session_id, prompt_version,
+        input_tokens, output_tokens, cost_usd, attributes, [(found.name, found.attributes) for found in marks]
+    ))::varchar) as digest,
     coalesce(span_id, digest::varchar) as span_id,
     parent_id,
     role,
@@ -62,8 +77,8 @@ select
     is_langgraph,
     stored_session(session_id, user_id) as session_id,
     keyed_hash(user_id) as user_id,
-    cleaned_with_kinds(without_user_ids(input)) as input,
-    cleaned_with_kinds(without_user_ids(output)) as output,
+    cleaned_with_kinds(input) as input,
+    cleaned_with_kinds(output) as output,
     cleaned(route) as route,
     cleaned(model) as model,
     cleaned(prompt_name) as prompt_name,
@@ -72,9 +87,8 @@ select
     try_cast(if(has_both_counts, input_tokens, nullif(total_tokens, 0)) as bigint) as input_tokens,
     try_cast(case when has_both_counts then output_tokens end as bigint) as output_tokens,
     nullif(cost_usd, 0) as cost_usd,
-    case when {{is_private}} then null else cleaned_json(without_user_ids(as_object(kept))::json, user_id) end as attributes,
+    case when {{is_private}} then null else cleaned_json(attributes::json, user_id) end as attributes,
     [
-        mark(cleaned(found.name), found.kind, found.at, cleaned_json(without_user_ids(found.attributes)::json, user_id))
-        for found in coalesce(marks, [])
+        mark(cleaned(found.name), found.kind, found.at, cleaned_json(found.attributes, user_id)) for found in marks
     ] as marks
-from parsed
+from anonymous

@@ -27,9 +27,9 @@ named as (
         list_transform(logged, lambda event: {
             'name': cleaned(coalesce(event.name, event.title, event.type)),
             'kind': cleaned(coalesce(event.kind, event.type)),
-            'detail': cleaned(without_user(event.detail, user_id)),
+            'detail': without_user(event.detail, user_id),
             'at': parsed_time(event.at),
-            'attributes': unquoted(coalesce(event.attributes, event.payload))
+            'attributes': coalesce(unquoted(event.attributes), unquoted(event.payload))
         }) as named_events
     from parsed
 )
@@ -82,7 +82,7 @@ select
     coalesce(list_transform(named_events, lambda event: {
         'name': event.name,
         'kind': event.kind,
-        'detail': event.detail,
+        'detail': cleaned(event.detail),
         'at': event.at,
         'attributes': case when {{is_private}} then null else cleaned_json(event.attributes, user_id) end
     }), []) as events,

@@ -1,4 +1,5 @@
--- One row: a line of JSON with its keys, or with its problem. Blank lines and plain log lines are left out.
+-- One row: a line of JSON with its keys, or with its problem. A blank line or a plain log line has
+-- an empty problem, and is dropped later: a filter here would be pushed down, and parse each line once more.
 with tried as (
     select *, case when "#problem" is null and not too_deep(json) then try(json_keys(json)) end as first_keys
     from incoming
@@ -20,7 +21,6 @@ checked as (
         *,
         coalesce(first_keys, case when "#problem" is null and not too_deep(json) then try(json_keys(json)) end) as keys
     from mended
-    where case when first_keys is null and "#problem" is null then not regexp_full_match(json, '\s*') else true end
 )
 
 select
@@ -29,6 +29,7 @@ select
     "#line",
     case
         when "#problem" is not null then "#problem"
+        when keys is null and regexp_full_match(json, '\s*') then ''
         when keys is null and too_deep(json) then 'nested deeper than the limit of {{max_nesting}} levels'
         when keys is null then 'broken JSON'
         when not starts_with(json, '{') and json_type(json) != 'OBJECT' then 'not a JSON object'

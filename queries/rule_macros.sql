@@ -12,3 +12,10 @@ create or replace temp macro last_named(events, wanted) as named(events, wanted)
 create or replace temp macro after(events, place) as events[place + 1:];
 create or replace temp macro having_attribute(events, key, wanted) as
     list_filter(events, lambda event: json_extract_string(event.attributes, key) = wanted::varchar);
+-- Milliseconds from the event before to each event of that name, in all.
+create or replace temp macro wait_for(events, wanted) as list_sum([
+    date_diff('millisecond', pair[1].at, pair[2].at)
+    for pair in list_zip(events[:-2], events[2:]) if pair[2].name = wanted and pair[2].kind is distinct from 'imported'
+]);
+-- JSON with its keys in order, so that equal values are equal text.
+create or replace temp macro canonical(text) as coalesce(try(json_normalize(text)), text);

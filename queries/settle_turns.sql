@@ -4,9 +4,9 @@ select part[1] as name, part[2] as source, part[3] as fingerprint, {{mapping}} a
 from unnest(from_json({{parts}}, '[["varchar"]]')) as listed(part);
 
 create or replace temp table new_rejects as
-select part, line, id, problem as cause from turns where seq >= {{first_seq}} and problem is not null
+select part, line, id, problem as cause from turns where seq >= {{first_seq}} and problem != ''
 union all
-select part, line, trace_id, problem from spans where seq >= {{first_seq}} and problem is not null;
+select part, line, trace_id, problem from spans where seq >= {{first_seq}} and problem != '';
 
 -- A database row that was put right has moved to another part, so it is known by its id.
 delete from rejects

@@ -3,9 +3,7 @@ create or replace temp macro bag_of(entries) as
     {'keys': [entry.key for entry in entries], 'values': [entry.value for entry in entries]};
 
 create or replace temp macro entries_of(document) as
-    coalesce(case when starts_with(ltrim(document), '{')
-        then try(map_entries(from_json(document, '"map(varchar, varchar)"')))
-    end, []);
+    coalesce(case when starts_with(document, '{') then try(map_entries(from_json(document, '"map(varchar, varchar)"'))) end, []);
 
 -- With keys that ignore case and underscores, as exports spell them both ways.
 create or replace temp macro fields_of(document) as bag_of([
@@ -19,7 +17,7 @@ create or replace temp macro pick(bag, wanted) as
 create or replace temp macro field(bag, name) as bag.values[list_position(bag.keys, name)];
 
 create or replace temp macro items_of(document) as
-    coalesce(case when starts_with(ltrim(document), '[') then try(from_json(document, '["varchar"]')) end, []);
+    coalesce(case when starts_with(document, '[') then try(from_json(document, '["varchar"]')) end, []);
 
 create or replace temp macro objects_of(document) as list_filter(items_of(document), lambda item: starts_with(item, '{'));
 
@@ -30,14 +28,13 @@ create or replace temp macro number(text) as nullif(try_cast(text as double), 'n
 
 -- Text that is itself JSON goes in as JSON, so that rules can reach into it.
 create or replace temp macro as_object(entries) as
-    ('{' || coalesce(array_to_string([
+    '{' || coalesce(array_to_string([
         to_json(entry.key)::varchar || ':' || case
-            when regexp_matches(entry.value, '^(?:[{[]|(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?|true|false)$)') and json_valid(entry.value)
-                and not too_deep(entry.value) then entry.value
+            when regexp_matches(entry.value, '^(?:[{[]|(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?|true|false)$)') and json_valid(entry.value) then entry.value
             else to_json(entry.value)::varchar
         end
         for entry in entries if entry.value is not null
-    ], ','), '') || '}')::json;
+    ], ','), '') || '}';
 
 create or replace temp macro mark(name, kind, moment, attributes) as
     {'name': name::varchar, 'kind': kind::varchar, 'detail': null::varchar, 'at': moment::timestamptz, 'attributes': attributes::json};

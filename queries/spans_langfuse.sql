@@ -1,19 +1,15 @@
--- One row: a Langfuse trace, observation or score, from whichever container held it.
-with containers as (
-    select origin, unnest(coalesce(nullif(objects_of(at_path(json, 'data')), []), [json])) as container
+-- One row: a Langfuse trace, observation or score.
+with bagged as (
+    select
+        origin,
+        fields_of(json) as row,
+        -- A table export has a column for each score, holding a list.
+        [
+            entry for entry in entries_of(json)
+            if starts_with(entry.value, '[') and not regexp_matches(entry.value, '^\[\s*[]{[]')
+                and not regexp_matches(entry.key, '(?i)^(tags|input|output|metadata|comments|observations|scores|tool.*)$')
+        ] as score_columns
     from ({{documents}})
-),
-
-documents as (
-    select origin, unnest([coalesce(at_path(container, 'trace'), container)] || flatten([
-        objects_of(found)
-        for found in json_extract_string(container, ['$.observations', '$.trace.observations', '$.scores', '$.trace.scores'])
-    ])) as document
-    from containers
-),
-
-bagged as (
-    select origin, document, fields_of(document) as row from documents
 ),
 
 sorted as (
@@ -24,17 +20,15 @@ sorted as (
             when list_has_any(row.keys, ['datatype', 'stringvalue', 'value']) then 'score'
             else 'trace'
         end as role,
-        entries_of(coalesce(at_path(field(row, 'metadata'), '$'), try(field(row, 'metadata') ->> '$'))) as metadata,
+        entries_of(if(starts_with(field(row, 'metadata'), '"'), try(field(row, 'metadata') ->> '$'), field(row, 'metadata'))) as metadata,
         entries_of(coalesce(nullif(field(row, 'usagedetails'), '{}'), field(row, 'usage'))) as usage,
         entries_of(field(row, 'costdetails')) as costs
     from bagged
-    -- What is left out is a bare container, or a score of a session or a dataset run.
-    where origin.problem is not null or list_has_any(row.keys, ['traceid', 'starttime'])
-        or (list_contains(row.keys, 'timestamp') and not list_has_any(row.keys, ['datatype', 'value']))
 )
 
 select
-    origin,
+    -- A score of a session or of a dataset run belongs to no turn.
+    struct_update(origin, problem := coalesce(origin.problem, if(role = 'score' and field(row, 'traceid') is null, '', null))) as origin,
     field(row, if(role = 'trace', 'id', 'traceid')) as trace_id,
     if(role = 'span', '', role || ' ') || field(row, 'id') as span_id,
     case when role = 'span' then field(row, 'parentobservationid') end as parent_id,
@@ -76,12 +70,9 @@ select
             case when coalesce(field(row, 'datatype'), 'NUMERIC') in ('NUMERIC', 'BOOLEAN') then number(field(row, 'value')) end,
             field(row, 'stringvalue'), field(row, 'source'), parsed_time(field(row, 'timestamp'))
         )]
-        -- A table export has a column for each score, holding a list.
         else flatten([
             [score_mark(entry.key, number(item), case when number(item) is null then item end, 'api', null) for item in items_of(entry.value)]
-            for entry in entries_of(document)
-            if starts_with(entry.value, '[') and not regexp_matches(entry.value, '^\[\s*[]{[]')
-                and not regexp_matches(entry.key, '(?i)^(tags|input|output|metadata|comments|observations|scores|tool.*)$')
+            for entry in score_columns
         ])
     end as marks
 from sorted

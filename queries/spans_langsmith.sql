@@ -1,21 +1,6 @@
 -- One row: a LangSmith run, or the half of one that was sent when it started or ended.
-with containers as (
-    select origin, unnest(coalesce(nullif(flatten([
-        objects_of(found) for found in json_extract_string(json, ['$.post', '$.patch', '$.runs'])
-    ]), []), [json])) as container
-    from ({{documents}})
-),
-
--- Runs may nest through child_runs, to any depth.
-documents as (
-    select origin, unnest([container] || flatten([
-        objects_of(children) for children in if(contains(container, '"child_runs"'), json_extract_string(container, '$..child_runs'), [])
-    ])) as document
-    from containers
-),
-
-bagged as (
-    select origin, fields_of(document) as run from documents where document != '{}' or origin.problem is not null
+with bagged as (
+    select origin, fields_of(json) as run from ({{documents}})
 ),
 
 known as (

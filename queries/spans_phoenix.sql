@@ -1,19 +1,13 @@
 -- One row: a span from a Phoenix dataframe, from its REST API, or as the OpenTelemetry SDK prints it.
-with documents as (
-    select origin, unnest(coalesce(nullif(objects_of(at_path(json, 'data')), []), [json])) as document
-    from ({{documents}})
-),
-
-spans as (
+with spans as (
     select
         origin,
-        fields_of(document) as span,
+        fields_of(json) as span,
         [
             {'key': entry.key[12:], 'value': entry.value}
-            for entry in entries_of(document) if starts_with(entry.key, 'attributes.') and entry.value not in ('', 'NaN')
-        ] || entries_of(at_path(document, 'attributes')) as entries
-    from documents
-    where document != '{}' or origin.problem is not null
+            for entry in entries_of(json) if starts_with(entry.key, 'attributes.') and entry.value not in ('', 'NaN')
+        ] || entries_of(at_path(json, 'attributes')) as entries
+    from ({{documents}})
 )
 
 select

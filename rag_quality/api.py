@@ -11,14 +11,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Unpack
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from rag_quality.analysis import reports, trend
 from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.details import AnyReport, with_details
+from rag_quality.analysis.guardrails import guardrail_health, sample_to_label
 from rag_quality.analysis.known_changes import ChangeList, all_changes, listed, localised, recorded_changes
 from rag_quality.analysis.queries import Table, run_query
-from rag_quality.analysis.results import Compared, Comparison, Estimate, Report
+from rag_quality.analysis.results import Compared, Comparison, Estimate, GuardrailReport, Report
 from rag_quality.analysis.rule_usage import RuleUsage, rule_usage
 from rag_quality.analysis.scope import History
 from rag_quality.analysis.turns import Timeline, TurnList, timeline, turns_behind
@@ -46,6 +47,7 @@ __all__ = [
     "Compared",
     "Comparison",
     "Estimate",
+    "GuardrailReport",
     "Ingested",
     "Listener",
     "Project",
@@ -165,6 +167,27 @@ class Project:
         except RagQualityError as error:
             return Checked(gate_of([*checks, error_check(error)]))
 
+    def guardrails(
+        self, *sources: Location, labels: Location | None = None, details: Depth = "none", **filters: Unpack[Filters]
+    ) -> GuardrailReport:
+        """The report, with each guardrail's health. `labels` is a CSV of turn ids and people's verdicts."""
+        recorded = recorded_changes(self.settings, strict=False)
+        with self._labelled(labels)._history(sources, filters, whole=True) as history:
+            report = _period_report(history, recorded, None, details)
+            return GuardrailReport(**asdict(report), guardrails=guardrail_health(history, report.metrics))
+
+    def sample(
+        self,
+        *sources: Location,
+        size: int = 50,
+        seed: int = 0,
+        labels: Location | None = None,
+        **filters: Unpack[Filters],
+    ) -> Table:
+        """Judged turns that nobody has labelled, at random. The same seed gives the same turns."""
+        with self._labelled(labels)._history(sources, filters) as history:
+            return sample_to_label(history, size, seed)
+
     def changes(self, *sources: Location, **filters: Unpack[Filters]) -> ChangeList:
         """The known changes, oldest first. Without any traces, those from git and the config."""
         found, zone = recorded_changes(self.settings), self.settings.config.timezone
@@ -212,6 +235,12 @@ class Project:
         with self._workspace.reading(sources) as (store, _):
             relation = run_query(store, query)
             return Table(relation.columns, relation.fetchall())
+
+    def _labelled(self, labels: Location | None) -> "Project":
+        config, workspace = self.settings.config, self._workspace
+        judge = replace(config.judge, labels=str(Path(labels).absolute())) if labels else config.judge
+        settings = replace(self.settings, config=replace(config, judge=judge))
+        return Project(settings, store=workspace.store_path, sync=workspace.sync, listener=workspace.listener)
 
     @contextmanager
     def _history(self, sources: Sequence[Location], filters: Filters, *, whole: bool = False) -> Iterator[History]:

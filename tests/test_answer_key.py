@@ -4,10 +4,13 @@ import sys
 
 import pytest
 
+from rag_quality.rules.packs import load_pack
 from rag_quality.simulator.demo import demo_config
 from rag_quality.simulator.scenarios import Plan
 from rag_quality.simulator.traces import write_traces
 from tests.rows import COMMAND, SHARED, assert_matches_key, configure, counts
+
+BOTH_PACKS = set(load_pack("common").metrics) - {"verdict", "tokens", "cost"}
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
@@ -35,7 +38,7 @@ def test_both_vocabularies_give_the_same_figures(report, simulated, tmp_path):
     write_traces(tmp_path / "traces.jsonl", Plan(turns=2000, seed=7), "standard")
     configure(demo_config())
     standard = report("traces.jsonl")
-    shared = [name for name in welfare["metrics"] if not name.startswith(("verdict.", "tokens", "cost"))]
+    shared = [name for name in welfare["metrics"] if name.split(".")[0] in BOTH_PACKS]
     assert counts(standard, *shared, "verdict.none") == counts(welfare, *shared, "verdict.none")
     assert standard["metrics"]["latency_p95"]["value"] == welfare["metrics"]["latency_p95"]["value"]
     assert standard["turns"] == welfare["turns"]

@@ -8,7 +8,7 @@ from msgspec import Struct
 from rag_quality.analysis.contrasts import Contraster
 from rag_quality.analysis.findings import by_importance, findings
 from rag_quality.analysis.known_changes import localised
-from rag_quality.analysis.results import Comparison, Contrasts, Side, family
+from rag_quality.analysis.results import Comparison, Contrasts, Side
 from rag_quality.analysis.scope import History, Scope
 from rag_quality.analysis.side import SideData
 from rag_quality.changes.model import Change
@@ -16,6 +16,7 @@ from rag_quality.changes.timeline import Sides
 from rag_quality.config.units import TICK
 from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.messages import Note
+from rag_quality.rules.model import family
 from rag_quality.sqltext import literals
 from rag_quality.stats.differences import FEWEST_DAY_DEGREES, unmatched_routes
 

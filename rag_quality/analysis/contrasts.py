@@ -4,10 +4,10 @@ import math
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.results import Contrast, Contrasts, Figure, Needed, family
+from rag_quality.analysis.results import Contrast, Contrasts, Figure, Needed
 from rag_quality.analysis.side import SideData
 from rag_quality.config.model import CompareConfig
-from rag_quality.rules.model import Metric
+from rag_quality.rules.model import Metric, family
 from rag_quality.stats import verdicts
 from rag_quality.stats.blend import Blend
 from rag_quality.stats.differences import (
@@ -36,16 +36,21 @@ class Contraster:
         found = dict.fromkeys((*self.before.names, *self.after.names))
         names = [name for metric in self._metrics.values() for name in _names(metric, found, len(self.routes))]
         samples = {name: (self.before.samples(name), self.after.samples(name)) for name in names}
-        testable = [name for name, sides in samples.items() if all(map(_sizes, sides))]
+        # What never happened on either side cannot raise a false alarm, so it takes none of the budget.
+        testable = [
+            name
+            for name, sides in samples.items()
+            if all(map(_sizes, sides)) and any(sample.by_cluster.total for side in sides for sample in side.values())
+        ]
         budgets = verdicts.metric_budgets(
-            {name: self._metrics[family(name)].better for name in testable}, self._config.primary
+            {name: self._metrics[family(name, self._metrics)].better for name in testable}, self._config.primary
         )
         pooled: Contrasts = {}
         by_route: dict[str, Contrasts] = {route: {} for route in self.routes}
         for name, (before, after) in samples.items():
             later = _sizes(after)
             sizes = {route: size + later[route] for route, size in _sizes(before).items() if route in later}
-            alpha, alphas = verdicts.route_budgets(budgets.get(name, 0) * budget_part, sizes)
+            alpha, alphas = verdicts.route_budgets(budgets.get(name, verdicts.UNDIRECTED_BUDGET) * budget_part, sizes)
             pooled[name] = self._contrast(name, before, after, alpha, self.routes)
             for route in self.routes if family(name) != "route" else ():
                 own = [{route: side[route]} if route in side else {} for side in (before, after)]
@@ -84,7 +89,7 @@ class Contraster:
         return min(expected, self.before.count(column, routes)) >= FREQUENT
 
     def _contrast(self, name: str, before: ByRoute, after: ByRoute, alpha: float, routes: list[str]) -> Contrast:
-        metric, is_pooled = self._metrics[family(name)], routes == self.routes
+        metric, is_pooled = self._metrics[family(name, self._metrics)], routes == self.routes
         first, second = self.before.figure(metric, before, is_pooled), self.after.figure(metric, after, is_pooled)
         vanished = self._rests_on_vanished(metric, first, second, routes)
         if first.value is None or second.value is None or not (blends := matched(before, after)):

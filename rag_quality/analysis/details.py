@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.comparison import compare, paired
+from rag_quality.analysis.guardrails import guardrail_health
 from rag_quality.analysis.known_changes import localised
 from rag_quality.analysis.results import Comparison, Details, Example, Flow, Report
 from rag_quality.analysis.scope import ROUTE, History, Scope
@@ -48,6 +49,7 @@ def with_details(
         broken_contracts(history.period, ROUTE),
         _examples(history, report) if examples else [],
         [cause for (cause,) in history.store.rows(query("commonest_causes", limit=3))],
+        guardrail_health(history, report.metrics),
         _against_previous(history) if gate else None,
         gate,
     )

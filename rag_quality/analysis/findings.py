@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from rag_quality.analysis.contrasts import Contraster
-from rag_quality.analysis.results import Contrast, Contrasts, Finding, family
-from rag_quality.rules.model import Metric, contract_column
+from rag_quality.analysis.results import Contrast, Contrasts, Finding
+from rag_quality.rules.model import Metric, contract_column, family
 from rag_quality.sqltext import identifier, query
 from rag_quality.stats.verdicts import Verdict, harm
 
@@ -19,7 +19,7 @@ def by_importance(contrasts: Contrasts, primary: list[str], metrics: dict[str, M
 
     def rank(name: str) -> tuple[int, bool, bool]:
         place = min(ORDER.index(contrasts[name].verdict), 2 if name in primary else 3)
-        return place, name not in primary, metrics[family(name)].better is None
+        return place, name not in primary, metrics[family(name, metrics)].better is None
 
     return {name: contrasts[name] for name in sorted(contrasts, key=rank)}
 

@@ -32,7 +32,7 @@ def figure(value: float | None, definition: Definition) -> str:
 
 
 def with_unit(number: str, unit: str) -> str:
-    return f"${number}" if unit == "USD" else f"{number} {unit}".strip()
+    return f"${number}" if unit == "USD" else f"{number} {unit}".replace(" %", "%").strip()
 
 
 def interval(estimate: Estimate, definition: Definition) -> str:

@@ -12,7 +12,7 @@ from rag_quality.config.model import Direction
 from rag_quality.ingest.results import Reject
 from rag_quality.messages import Note
 from rag_quality.result import Result, Tabular
-from rag_quality.rules.model import Kind
+from rag_quality.rules.model import Kind, family
 from rag_quality.stats.verdicts import Verdict
 
 
@@ -37,17 +37,13 @@ class Definition(Struct, frozen=True):
     unit: str
     label: str | None
     is_users: bool
+    is_guardrail: bool
     measures: str
     of: str
 
     @property
     def is_rate(self) -> bool:
         return self.kind in ("rate", "share")
-
-
-def family(metric: str) -> str:
-    """`tier.regex` is one value of the share `tier`."""
-    return metric.partition(".")[0]
 
 
 class Period(Struct, frozen=True):
@@ -153,6 +149,37 @@ class Example(Struct, frozen=True):
     answer: str | None
 
 
+class Layer(Struct, frozen=True):
+    """One guardrail. Its figures are ordinary metrics, such as `fired.<name>`."""
+
+    name: str
+    state: Literal["silent", "too_tight", "may_widen", "holds", "too_few"]
+    advice: Note
+
+
+class Bounded(Struct, frozen=True):
+    value: float
+    low: float
+    high: float
+
+
+class JudgeAudit(Struct, frozen=True):
+    """The judge's verdicts against people's labels."""
+
+    true_passes: int
+    false_passes: int
+    false_blocks: int
+    true_blocks: int
+    kappa: Bounded | None
+    corrected_pass_rate: Bounded | None
+
+
+class Guardrails(Struct, frozen=True):
+    layers: list[Layer]
+    judge: JudgeAudit | None
+    failing_fields: dict[str, int]  # of structured answers, the commonest first
+
+
 class Details(Struct, frozen=True):
     """What only the HTML page, and a notification, need."""
 
@@ -162,6 +189,7 @@ class Details(Struct, frozen=True):
     contracts: dict[str, list[Contract]]  # by route
     examples: list[Example]
     reject_causes: list[str]
+    guardrails: Guardrails
     previous: Comparison | None = None  # the period against the one before it
     gate: Gate | None = None
 
@@ -186,6 +214,9 @@ class Report(Result, frozen=True):
     definitions: dict[str, Definition]
     primary: list[str]
     details: Details | None = None
+
+    def definition(self, metric: str) -> Definition:
+        return self.definitions[family(metric, self.definitions)]
 
     def to_dict(self) -> dict[str, Any]:
         whole = Result.to_dict(replace(self, details=None))
@@ -216,3 +247,7 @@ class Compared(Report, frozen=True):
             for metric, found in contrasts.items()
         ]
         return ("metric", "route", *sides, *figures), rows
+
+
+class GuardrailReport(Report, frozen=True, kw_only=True):
+    guardrails: Guardrails

@@ -13,11 +13,11 @@ from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.messages import Note
 from rag_quality.rules.facts import late_columns
+from rag_quality.rules.guardrails import SET_BY
 from rag_quality.rules.model import Metric, RuleSet, evidence_column
 from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.connection import Store
 
-EVIDENCE = ("known_events", "interrupts", "events", "answer", "route")
 ROUTE = "coalesce(route, 'unknown')"
 
 
@@ -71,18 +71,28 @@ class Scope(Struct, frozen=True, dict=True):
 
     @cached_property
     def overview(self) -> Overview:
-        evidence = ", ".join(f"bool_or({identifier(evidence_column(name))})" for name in EVIDENCE)
+        prefix = evidence_column("")
+        names = [
+            column.removeprefix(prefix)
+            for column, rule in self.rules.rules.items()
+            if column.startswith(prefix) and not rule.is_late
+        ]
+        evidence = ", ".join(f"bool_or({identifier(evidence_column(name))})" for name in names)
         row = self.store.rows(query("overview", facts=self.facts, evidence=evidence))[0]
-        found = frozenset(name for name, present in zip(EVIDENCE, row[5:], strict=True) if present)
+        found = frozenset(name for name, present in zip(names, row[5:], strict=True) if present)
         return Overview(row[0], row[1], row[2], row[3], row[4], found | {"anything"})
 
     def missing(self, metric: Metric) -> Note | None:
         """Why these turns cannot show the metric, if they cannot."""
         found = self.overview.evidence
+        if metric.lacks_signal in SET_BY:
+            return Note("missing.setting", table=SET_BY[metric.lacks_signal])
         if metric.lacks_signal:
             return Note("missing.signal", pack=self.rules.pack, signal=metric.lacks_signal)
         if not self.overview.turns:
             return None
+        if metric.definition.shown_if:
+            return None if metric.column in found else Note("missing.condition", condition=metric.definition.shown_if)
         if "keeps_contracts" in self.rules.rules[f"value.{metric.id}"].names and not self.rules.contracts:
             return Note("missing.contract", pack=self.rules.pack)
         if "answer" in metric.evidence - found:

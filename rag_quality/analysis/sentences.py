@@ -7,9 +7,10 @@ from rag_quality.messages import Note, catalogue
 
 def metric_name(metric: str, definition: Definition) -> Note | str:
     """In words where there are any: the user's label, or the catalogue's."""
-    if definition.label or definition.is_users or f"metric.{metric}" not in catalogue():
+    whole, _, part = metric.partition(".")
+    if definition.label or definition.is_users or f"metric.{whole}" not in catalogue():
         return definition.label or metric
-    return Note(f"metric.{metric}")
+    return Note("metric.part", whole=Note(f"metric.{whole}"), part=part) if part else Note(f"metric.{whole}")
 
 
 def finding_note(finding: Finding, definition: Definition, name: object = None) -> Note:

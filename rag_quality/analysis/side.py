@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from rag_quality.analysis.estimates import shown_metrics
-from rag_quality.analysis.results import Figure, family
+from rag_quality.analysis.results import Figure
 from rag_quality.analysis.scope import ROUTE, Scope
 from rag_quality.analysis.tally import Tally
-from rag_quality.rules.model import Metric, contract_column
+from rag_quality.rules.model import Metric, contract_column, family
 from rag_quality.sqltext import identifier
 from rag_quality.stats.samples import Sample, Sums
 
@@ -34,7 +34,8 @@ class SideData:
             return {}
         if name in self.names:
             return {route: found[name] for route, found in groups.items()}
-        sibling = next((other for other in self.names if family(other) == family(name)), None)
+        is_value = name not in self.scope.rules.metrics
+        sibling = next((other for other in self.names if is_value and family(other) == family(name)), None)
         return {route: _emptied(found[sibling]) for route, found in groups.items()} if sibling else {}
 
     def figure(self, metric: Metric, samples: Mapping[str, Sample], is_pooled: bool) -> Figure:

@@ -86,7 +86,7 @@ def _notes(history: History) -> list[Note]:
         return [Note("note.empty_period")]
     by_reason = defaultdict(list)
     for metric in scope.rules.metrics.values():
-        if reason := scope.missing(metric):
+        if not metric.is_guardrail and (reason := scope.missing(metric)):
             by_reason[reason].append(metric.id)
     notes += [Note("note.missing", metrics=", ".join(names), reason=reason) for reason, names in by_reason.items()]
     if history.newest and history.newest > history.selection.now + CLOCK_SKEW:
@@ -97,4 +97,6 @@ def _notes(history: History) -> list[Note]:
 def definition_of(metric: Metric) -> Definition:
     config = metric.definition
     measures = config.count or config.share or config.mean or config.value or ""
-    return Definition(metric.kind, config.better, config.unit, config.label, metric.is_users, measures, config.of)
+    return Definition(
+        metric.kind, config.better, config.unit, config.label, metric.is_users, metric.is_guardrail, measures, config.of
+    )

@@ -10,6 +10,7 @@ from rag_quality.analysis.scope import History
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.result import Result, Tabular, tabulate
 from rag_quality.rules.model import RuleSet, contract_column
+from rag_quality.rules.model import family as family_of
 from rag_quality.sqltext import identifier, literal, query
 
 
@@ -58,7 +59,9 @@ def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> Tu
     """The newest first; for a mean or quantile, the largest first."""
     scope = history.period
     value, condition, order = _listing(history.rules, name, invert)
-    if (metric := history.rules.metrics.get(name.partition(".")[0])) and (missing := scope.missing(metric)):
+    if (metric := history.rules.metrics.get(family_of(name, history.rules.metrics))) and (
+        missing := scope.missing(metric)
+    ):
         raise UsageError(f"{name} has no value: {missing}")
     found = scope.where(condition)
     sql = query("turn_list", facts=found.all_facts, value=value, order=order, limit=limit or "all")
@@ -72,7 +75,7 @@ def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> Tu
 
 def _listing(rules: RuleSet, name: str, invert: bool) -> tuple[str, str, str]:
     """SQL for the value to show, for which turns, and for their order."""
-    family, _, member = name.partition(".")
+    family, _, member = (name, "", "") if name in rules.metrics else name.partition(".")
     metric, negation = rules.metrics.get(family), "not " * invert
     if family == "contract" and member in rules.contracts:
         column = identifier(contract_column(member))

@@ -1,5 +1,6 @@
 """The commands."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -184,6 +185,32 @@ def check(
     raise Exit(codes[result.gate.outcome])
 
 
+def guardrails(
+    period: PeriodOptions,
+    output: OutputOptions,
+    page: PageOptions,
+    project: ReadingOptions,
+    sources: Sources = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="People's verdicts: a CSV of turn id and verdict.")
+    ] = None,
+    sample: Annotated[int | None, Option(min=1, metavar="N", help="In place of the report, N turns to label.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="For --sample.")] = 0,
+) -> None:
+    """Show which guardrails hold, and whether the judge can be trusted.
+
+    Example: rag-quality guardrails --sample 50 -o to-label.csv
+    """
+    if sample is None:
+        shown = _output(output, page)
+        shown.show(project.open().guardrails(*sources or (), labels=labels, details=shown.depth, **period.filters()))
+    elif taken := [name for name in output.output or () if Path(name).is_file()]:
+        raise UsageError(f"{taken[0]} exists and may hold labels, so it is left alone")
+    else:
+        shown = _output(replace(output, format=output.format or "csv"))
+        shown.show(project.open().sample(*sources or (), size=sample, seed=seed, labels=labels, **period.filters()))
+
+
 def traces(
     period: PeriodOptions,
     output: OutputOptions,
@@ -238,4 +265,4 @@ def _output(options: OutputOptions, *more: Any, **look: Any) -> "Output":
     return Output(options, *more, **look)
 
 
-COMMANDS = (demo, init, ingest, report, compare, changes, mark, check, traces, rules, sql)
+COMMANDS = (demo, init, ingest, report, compare, changes, mark, check, guardrails, traces, rules, sql)

@@ -48,6 +48,7 @@ class MetricConfig(Struct, frozen=True):
     total: str | None = None
     better: Direction | None = None
     include_running: bool = False
+    shown_if: str | None = None
     unit: str = ""
     label: str | None = None
 
@@ -126,6 +127,31 @@ class GateConfig(RouteGate, frozen=True):
     max_age: Duration = Duration(days=3)
 
 
+class PermissionsConfig(Struct, frozen=True):
+    allowed_tools: list[str] | None = None
+    blocked_tools: list[str] = []
+    needs_approval: list[str] = []
+    max_tool_calls: Annotated[int, Meta(ge=0)] | None = None
+    max_tokens: Annotated[int, Meta(gt=0)] | None = None
+    max_cost_usd: Annotated[float, Meta(gt=0)] | None = None
+    max_duration: Duration | None = None
+
+
+class Criterion(Struct, frozen=True):
+    threshold: float | None = None
+    weight: Annotated[float, Meta(ge=0)] = 1
+
+
+class JudgeConfig(Struct, frozen=True):
+    pass_score: float | None = None
+    criteria: dict[str, Criterion] = {}
+    labels: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.criteria and not any(criterion.weight for criterion in self.criteria.values()):
+            raise ValueError("at least one criterion needs a weight above zero")
+
+
 class RulesConfig(Struct, frozen=True):
     """What a pack and a user's config have in common."""
 
@@ -145,6 +171,8 @@ class Config(RulesConfig, frozen=True):
     changes: list[ChangeConfig] = []
     compare: CompareConfig = CompareConfig()
     gate: GateConfig = GateConfig()
+    permissions: PermissionsConfig = PermissionsConfig()
+    judge: JudgeConfig = JudgeConfig()
 
 
 class Settings(Struct, frozen=True):

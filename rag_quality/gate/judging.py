@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from rag_quality.analysis.checks import Check, Status
-from rag_quality.analysis.results import Comparison, Finding, family
+from rag_quality.analysis.results import Comparison, Finding
 from rag_quality.analysis.scope import History
 from rag_quality.analysis.sentences import finding_note, needed_note
 from rag_quality.analysis.summary import definition_of
 from rag_quality.changes.model import Change
 from rag_quality.gate.thresholds import Tolerances
 from rag_quality.messages import Note
+from rag_quality.rules.model import family
 
 ADVICE = {"baseline": "", "drift": Note("check.advice_drift")}
 
@@ -70,7 +71,11 @@ class Judge:
             yield replace(whole, detail="vanished", status="inconclusive", message=vanished[0])
         passed, too_few = 0, []
         for name, contrast in comparison.metrics.items():
-            if name in failed or not metrics[family(name)].better or not (contrast.before.of or contrast.after.of):
+            if (
+                name in failed
+                or not metrics[family(name, metrics)].better
+                or not (contrast.before.of or contrast.after.of)
+            ):
                 continue
             if contrast.verdict != "too_few":
                 passed += 1

@@ -2,11 +2,11 @@
 
 from fractions import Fraction
 
-from rag_quality.analysis.results import Contrast, family
+from rag_quality.analysis.results import Contrast
 from rag_quality.config.model import GateConfig
 from rag_quality.config.units import Amount
 from rag_quality.errors import ConfigError, nearest_hint
-from rag_quality.rules.model import Metric, RuleSet
+from rag_quality.rules.model import Metric, RuleSet, family
 from rag_quality.stats.verdicts import harm
 
 DEFAULT_TOLERANCE = dict.fromkeys(("latency_p50", "latency_p95", "tokens", "cost"), Amount("20%"))
@@ -14,8 +14,8 @@ MILLISECONDS = {"ms": 1, "s": 1000, "m": 60_000}
 
 
 def metric_named(name: str, rules: RuleSet, place: str) -> Metric:
-    metric = rules.metrics.get(family(name))
-    if metric is None or ("." in name) != (metric.kind == "share"):
+    metric = rules.metrics.get(family(name, rules.metrics))
+    if metric is None or (name != metric.id) != (metric.kind == "share"):
         hint = f"; name one value, as in {name}.<value>" if name in rules.metrics else nearest_hint(name, rules.metrics)
         raise ConfigError(f"{place}: no metric is named '{name}'{hint}")
     return metric

@@ -5,7 +5,7 @@ import re
 import string
 import tomllib
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple, TypedDict
@@ -16,6 +16,7 @@ LOOK_ALIKES = str.maketrans("０１２３４５６７８９－‐‑–\u00a0\u2
 HAS_LOOK_ALIKE = re.compile(f"[{''.join(map(chr, LOOK_ALIKES))}]")
 DECOMPOSED = r"[\x{300}-\x{36F}\x{1160}-\x{11FF}\x{3099}\x{309A}]"
 ALPHANUMERIC = string.ascii_letters + string.digits
+HINT_WITHIN = 80
 NUMBERS = ("card", "resident_number", "phone")
 
 
@@ -28,7 +29,7 @@ class Pattern(NamedTuple):
     kind: str
     regex: str
     check: str = ""
-    hint: str = ""  # a text without this holds no match
+    hints: Sequence[str] = ()
     anywhere: bool = False
 
 
@@ -41,7 +42,9 @@ def patterns() -> list[Pattern]:
 def suspect_pattern() -> str:
     """For RE2: matches every text that `Masker.mask` would change, and few others."""
     numbers = "|".join(pattern.regex for pattern in patterns() if pattern.kind in NUMBERS)
-    others = "|".join(pattern.hint or pattern.regex for pattern in patterns() if pattern.kind not in NUMBERS)
+    others = "|".join(
+        "@|%40" if pattern.anywhere else pattern.regex for pattern in patterns() if pattern.kind not in NUMBERS
+    )
     # Most long runs of digits are part of a hash or the decimals of a score.
     bare = rf"(?:^|[^0-9A-Za-z.]|(?:^|[^0-9])\.|{JSON_ESCAPE})(?:{numbers})(?:$|[^0-9A-Za-z])"
     grouped = r"[0-9]{2}[ .)-]+[0-9]{3,4}[ .-]*[0-9]{4}|[0-9]{5}[ .-]+[0-9]{4}"
@@ -51,7 +54,7 @@ def suspect_pattern() -> str:
 class Masker:
     def __init__(self, key: str) -> None:
         self._key = key.encode()
-        self._patterns = [(pattern, re.compile(pattern.regex), re.compile(pattern.hint)) for pattern in patterns()]
+        self._patterns = [(pattern, re.compile(pattern.regex)) for pattern in patterns()]
 
     def mask(self, text: str) -> Masked:
         """Escapes are left as they are, so text that is JSON stays valid."""
@@ -62,9 +65,9 @@ class Masker:
 
     def _mask_piece(self, text: str, kinds: set[str]) -> str:
         plain = unclaimed = text.translate(LOOK_ALIKES) if HAS_LOOK_ALIKE.search(text) else text
-        has_number, found = bool(re.search("[0-9][ .-]?[0-9]", plain)), []
-        for pattern, regex, hint in self._patterns:
-            if (has_number or pattern.kind not in NUMBERS) and hint.search(unclaimed):
+        has_number, found = bool(re.search("[0-9](?:[ .()-]{0,3}[0-9]){8}", plain)), []
+        for pattern, regex in self._patterns:
+            if any(hint in unclaimed for hint in pattern.hints) if pattern.hints else has_number:
                 spans = list(_spans(pattern, regex, unclaimed))
                 unclaimed = _replaced(unclaimed, [(start, end, "\0" * (end - start)) for start, end in spans])
                 found += [(start, end, self._stand_in(pattern.kind, plain[start:end])) for start, end in spans]
@@ -85,8 +88,10 @@ class Masker:
 
 
 def _spans(pattern: Pattern, regex: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
-    position = 0
-    while match := regex.search(text, position):
+    places = [place for hint in pattern.hints if (place := text.find(hint)) >= 0]
+    position = max(min(places, default=0) - HINT_WITHIN, 0)
+    last = max((text.rfind(hint) for hint in pattern.hints), default=len(text))
+    while position <= last and (match := regex.search(text, position)):
         start, end = match.span("secret" if regex.groups else 0)
         position = match.start() + 1  # a refused match may overlap a good one
         if _stands_clear(pattern, match) and (not pattern.check or CHECKS[pattern.check](text[start:end])):

@@ -10,10 +10,11 @@ from typing import Any
 from markupsafe import Markup
 
 from rag_quality.analysis import numbers
-from rag_quality.analysis.results import Definition, Estimate, Flow, Period, Trend, family
+from rag_quality.analysis.results import Definition, Estimate, Flow, Period, Trend
 from rag_quality.changes.model import Change
 from rag_quality.messages import Words
 from rag_quality.render.document import printable, shortened
+from rag_quality.rules.model import family
 
 Figure = dict[str, Any]
 CLEAR = "rgba(0,0,0,0)"

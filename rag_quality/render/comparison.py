@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from rag_quality.analysis import numbers
-from rag_quality.analysis.results import Comparison, Contrasts, Report, family
+from rag_quality.analysis.results import Comparison, Contrasts, Report
 from rag_quality.analysis.sentences import finding_note, needed_note
 from rag_quality.messages import Words
 from rag_quality.render.document import Bullets, Cell, Diff, Document, Grid, Heading, Paragraph, Span, Tone
@@ -75,6 +75,16 @@ def notable(comparison: Comparison, report: Report) -> Contrasts:
     }
 
 
+def worth_a_row(contrasts: Contrasts, report: Report) -> Contrasts:
+    """A guardrail's figure gets one only if it moved."""
+    return {
+        name: found
+        for name, found in contrasts.items()
+        if (found.before.of or found.after.of)
+        and (found.verdict in CLEAR or name in report.primary or not report.definition(name).is_guardrail)
+    }
+
+
 def title(comparison: Comparison) -> str:
     change = comparison.change
     return change.label if change.kind == "time" else f"{change.id}: {change.label}"
@@ -129,7 +139,7 @@ def footnotes(contrasts: Contrasts, report: Report, say: Words, named: Callable[
     """What the verdicts leave open, and the raw differences that the adjustment moved."""
     raw, missed, waiting = [], [], []
     for name, found in contrasts.items():
-        definition = report.definitions[family(name)]
+        definition = report.definition(name)
         if abs((found.raw_delta or 0) - (found.delta or 0)) > abs((found.high or 0) - (found.low or 0)) / 20:
             raw.append(f"{named(name)} {numbers.change(found.raw_delta, found, definition)}")
         if found.could_miss is not None and definition.better:
@@ -151,7 +161,7 @@ def contrasts_grid(contrasts: Contrasts, report: Report, say: Words) -> Grid:
             Span(say(f"verdict.{found.verdict}"), TONES[found.verdict]),
         ]
         for name, found in contrasts.items()
-        if (found.before.of or found.after.of) and (definition := report.definitions[family(name)])
+        if (definition := report.definition(name))
     ]
     return Grid(
         ["", *(say(f"column.{name}") for name in ("before", "after", "change", "range", "verdict"))], rows, "wrrrrl"
@@ -159,6 +169,7 @@ def contrasts_grid(contrasts: Contrasts, report: Report, say: Words) -> Grid:
 
 
 def _grid(contrasts: Contrasts, report: Report, say: Words) -> Document:
+    contrasts = worth_a_row(contrasts, report)
     grid, notes = (
         contrasts_grid(contrasts, report, say),
         [Span(note, "faint") for note in footnotes(contrasts, report, say)],

@@ -5,7 +5,7 @@ import msgspec
 from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.known_changes import ChangeList
 from rag_quality.analysis.queries import Table
-from rag_quality.analysis.results import Compared, Report
+from rag_quality.analysis.results import Compared, GuardrailReport, Report
 from rag_quality.analysis.rule_usage import RuleUsage
 from rag_quality.analysis.turns import Timeline, TurnList
 from rag_quality.errors import UsageError
@@ -17,6 +17,7 @@ from rag_quality.render.comparison import comparison_document
 from rag_quality.render.data import to_csv, to_json
 from rag_quality.render.document import Document, tidied
 from rag_quality.render.gate import gate_document, to_junit
+from rag_quality.render.guardrails import guardrails_document
 from rag_quality.render.markdown import to_markdown
 from rag_quality.render.report import report_document
 from rag_quality.result import Result
@@ -65,6 +66,8 @@ def _document(result: Result, look: Look) -> Document:
     match result:
         case Checked():
             return gate_document(result, say)
+        case GuardrailReport():
+            return guardrails_document(result, say)
         case Compared():
             return comparison_document(result, say)
         case ChangeList():

@@ -19,6 +19,7 @@ from rag_quality.render.charts import Charts
 from rag_quality.render.comparison import subtitle
 from rag_quality.render.document import printable
 from rag_quality.render.gate import counts_line
+from rag_quality.render.guardrails import audit_lines, layers_grid
 from rag_quality.render.page import Page
 
 FIRST_LINES = 5  # with the headline figures, they fill a laptop's screen; good news always has a place among them
@@ -92,5 +93,11 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
     )
-    environment.globals |= {"numbers": numbers, "subtitle": subtitle, "counts_line": counts_line}
+    environment.globals |= {
+        "numbers": numbers,
+        "subtitle": subtitle,
+        "counts_line": counts_line,
+        "layers_grid": layers_grid,
+        "audit_lines": audit_lines,
+    }
     return environment

@@ -13,7 +13,6 @@ from rag_quality.analysis.results import (
     Definition,
     Estimates,
     Report,
-    family,
 )
 from rag_quality.analysis.sentences import finding_note, metric_name
 from rag_quality.changes.model import Change
@@ -21,7 +20,9 @@ from rag_quality.messages import Note, Words, catalogue
 from rag_quality.render import charts
 from rag_quality.render import comparison as layout
 from rag_quality.render.document import Diff, Grid, Span
+from rag_quality.render.guardrails import guardrail_sections
 from rag_quality.render.report import MOST_SHARES, breakdown, busiest_routes, by_section
+from rag_quality.rules.model import family
 
 HEADLINE = ("format_compliance", "hitl", "search_retry", "failed", "latency_p95", "cost", "correction", "latency_p50")
 TILES, MOST_CARDS, MOST_MARKERS, MOST_DIFF_LINES, MOST_CONTRACTS = 6, 12, 12, 300, 30
@@ -35,16 +36,16 @@ class Page:
         self._charts = charts.TimeCharts(self.details.trend, report.period, self.marked, say)
 
     def definition(self, metric: str) -> Definition:
-        return self._report.definitions[family(metric)]
+        return self._report.definition(metric)
 
     def name(self, metric: str) -> str:
-        whole, _, value = metric.partition(".")
+        whole, _, value = (metric, "", "") if metric in self._report.definitions else metric.partition(".")
         name = metric_name(whole, self.definition(metric))
         text = self._say.note(name) if isinstance(name, Note) else name
         return f"{text}: {value}" if value else text
 
     def meaning(self, metric: str) -> str:
-        definition, key = self.definition(metric), f"definition.{metric}"
+        definition, key = self.definition(metric), f"definition.{family(metric)}"
         is_own = definition.is_users or key not in catalogue()
         text = (
             self._say("page.own_definition", measures=f"{definition.kind}({definition.measures})", of=definition.of)
@@ -96,6 +97,10 @@ class Page:
         return {name: list(filter(is_shown, metrics)) for name, metrics in by_section(self._report).items()}
 
     @property
+    def guardrail_sections(self) -> dict[str, list[str]]:
+        return guardrail_sections(self._report, only_seen=True)
+
+    @property
     def busiest_routes(self) -> dict[str, Estimates]:
         return busiest_routes(self._report)
 
@@ -122,7 +127,7 @@ class Page:
     def split(self, comparison: Comparison) -> tuple[Contrasts, Contrasts]:
         """The metrics that matter, and the others."""
         first = layout.notable(comparison, self._report)
-        known = {name: found for name, found in comparison.metrics.items() if found.before.of or found.after.of}
+        known = layout.worth_a_row(comparison.metrics, self._report)
         others = [(name, found) for name, found in known.items() if name not in first]
         return {name: found for name, found in known.items() if name in first}, dict(others[: 4 * MOST_SHARES])
 

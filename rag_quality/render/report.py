@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from rag_quality.analysis import numbers
-from rag_quality.analysis.results import Estimate, Estimates, Report, family
+from rag_quality.analysis.results import Estimate, Estimates, Report
 from rag_quality.messages import Words
 from rag_quality.render.comparison import comparison_summary
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span
+from rag_quality.rules.model import family
 
 SECTIONS = {
     "routing": ("tier", "route"),
@@ -31,7 +32,7 @@ MOST_SHARES, MOST_ROUTES, MOST_REJECTS = 10, 20, 3
 def report_document(report: Report, say: Words) -> Document:
     document: Document = [Heading(say("report.title"), 1), Paragraph(list(header_lines(report, say)))]
     if report.turns.finished + report.turns.running:
-        document.append(metrics_grid(report, say))
+        document.append(metrics_grid(report, say, by_section(report)))
     if report.contracts:
         document += [Heading(say("report.contracts")), contracts_grid(report, say)]
     if len(report.routes) > 1 and report.by != "route":
@@ -72,14 +73,18 @@ def by_section(report: Report) -> dict[str, list[str]]:
     section_of = {metric: section for section, metrics in SECTIONS.items() for metric in metrics}
     sections: dict[str, list[str]] = {section: [] for section in (*SECTIONS, "yours")}
     for metric, estimate in report.metrics.items():
-        if not estimate.missing and (estimate.of or metric not in ("tokens", "cost")):
+        if (
+            not estimate.missing
+            and not report.definition(metric).is_guardrail
+            and (estimate.of or metric not in ("tokens", "cost"))
+        ):
             sections[section_of.get(family(metric), "yours")].append(metric)
     return {section: metrics for section, metrics in sections.items() if metrics}
 
 
-def metrics_grid(report: Report, say: Words) -> Grid:
+def metrics_grid(report: Report, say: Words, sections: dict[str, list[str]]) -> Grid:
     rows: list[list[Cell]] = []
-    for section, metrics in by_section(report).items():
+    for section, metrics in sections.items():
         rows.append([Span(say(f"section.{section}"), "strong")])
         seen: dict[str, int] = {}
         for metric in metrics:
@@ -95,7 +100,7 @@ def metrics_grid(report: Report, say: Words) -> Grid:
 
 
 def _metric_row(report: Report, metric: str) -> list[Cell]:
-    estimate, definition = report.metrics[metric], report.definitions[family(metric)]
+    estimate, definition = report.metrics[metric], report.definition(metric)
     return [
         f" {metric}" + (f" ×{estimate.total:,}" if estimate.total else ""),
         numbers.count(estimate.count),

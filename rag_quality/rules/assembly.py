@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from rag_quality.config.model import MetricConfig, Settings
 from rag_quality.errors import ConfigError
-from rag_quality.rules.contracts import contract_sql
+from rag_quality.rules.contracts import contract_sql, faults_sql
+from rag_quality.rules.guardrails import guardrail_rules
 from rag_quality.rules.model import (
     CONTEXT,
     NARROW_FIELDS,
@@ -17,6 +20,7 @@ from rag_quality.rules.model import (
     RuleSet,
     contract_column,
     evidence_column,
+    faults_column,
 )
 from rag_quality.rules.ordering import link
 from rag_quality.rules.packs import load_pack
@@ -32,11 +36,17 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
     _check_names(settings)
     contracts = pack.contracts | config.contracts
     columns = [identifier(contract_column(name)) for name in contracts] or ["null::boolean"]
+    guardrails = guardrail_rules(
+        settings,
+        [name for name, contract in contracts.items() if contract.json_schema is not None],
+        is_logged="judge" in pack.events,
+    )
     signals = {
         "under_contract": f"coalesce({', '.join(columns)}) is not null",
         "keeps_contracts": " and ".join(f"{column} is not false" for column in columns),
         **common.signals,
         **pack.signals,
+        **guardrails.signals,
         **config.signals,
     }
     evidence = {
@@ -47,18 +57,22 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
         "answer": "answer is not null",
         "route": "route is not null",
     }
-    definitions = common.metrics | pack.metrics | config.metrics
+    definitions = common.metrics | pack.metrics | guardrails.metrics | config.metrics
     drafts = [Rule(name, sql, f"signals.{name}", name in config.signals) for name, sql in signals.items()]
     drafts += [Rule(evidence_column(name), sql, name) for name, sql in evidence.items()]
     for name, contract in contracts.items():
-        sql, place = contract_sql(name, contract, settings), f"contracts.{name}"
+        sql, place = contract_sql(name, contract), f"contracts.{name}"
         drafts.append(Rule(f"applies.{name}", contract.applies, f"{place}.applies", True, "condition"))
+        if contract.json_schema is not None:
+            drafts.append(Rule(faults_column(name), faults_sql(name, contract, settings), place, True))
         drafts.append(Rule(contract_column(name), sql, place, name in config.contracts, null_is_false=False))
     for name, definition in definitions.items():
         drafts += _metric_rules(name, definition, name in config.metrics)
     rules, lacking = link(store, drafts)
     metrics = {
-        name: _metric(name, definition, name in config.metrics, rules, lacking)
+        name: replace(
+            _metric(name, definition, name in config.metrics, rules, lacking), is_guardrail=name in guardrails.metrics
+        )
         for name, definition in definitions.items()
     }
     # A pack's rules also hold strings that are no event's name.
@@ -67,7 +81,14 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
     events = {name: f"event.{place}" for place, name in enumerate(read)}
     for name, column in events.items():
         rules[column] = Rule(column, f"events.has({literal(name)})", "events", depth=1, fingerprint=name)
-    return RuleSet(pack_name, rules, [name for name in signals if name in rules], list(contracts), metrics, events)
+    return RuleSet(
+        pack_name,
+        rules,
+        [name for name in signals if name in rules and name[0] != "_"],
+        list(contracts),
+        metrics,
+        events,
+    )
 
 
 def _check_names(settings: Settings) -> None:
@@ -103,6 +124,8 @@ def _metric_rules(name: str, definition: MetricConfig, is_users: bool) -> Iterat
     if kind == "share":
         value = f"coalesce({value}::varchar, 'none')"
     yield Rule(column, f"case when {counted} then {value} end", place, null_is_false=False)
+    if definition.shown_if is not None:
+        yield Rule(evidence_column(column), definition.shown_if, f"{place}.shown_if", is_users, "condition")
     if definition.total is not None:
         yield Rule(f"repeats.{name}", definition.total, f"{place}.total", is_users, "number")
         total = f"case when {identifier(column)} then {identifier(f'repeats.{name}')}::bigint end"
@@ -113,8 +136,8 @@ def _metric(
     name: str, definition: MetricConfig, is_users: bool, rules: dict[str, Rule], lacking: dict[str, str]
 ) -> Metric:
     kind, column = _measure(definition)[0], f"metric.{name}"
-    if column in lacking:
-        return Metric(name, kind, definition, is_users, lacks_signal=lacking[column])
+    if absent := lacking.get(column) or lacking.get(evidence_column(column)):
+        return Metric(name, kind, definition, is_users, lacks_signal=absent)
     evidence, repeats = rules[f"value.{name}"].evidence, rules.get(f"repeats.{name}")
     # If the user redefined what is counted but not its total, the two no longer speak of one event.
     has_total = repeats is not None and (is_users or repeats.evidence == evidence)

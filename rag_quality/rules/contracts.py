@@ -2,18 +2,20 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Any
 
 from rag_quality.config.model import ContractConfig, Settings, as_list
 from rag_quality.errors import ConfigError, first_line
+from rag_quality.rules.model import faults_column
 from rag_quality.sqltext import identifier, literal
 
 # What \s means in JavaScript and Python. DuckDB's own misses the no-break and the ideographic space.
 SPACE = r"\s\x0B\p{Z}\x{FEFF}"
 
 
-def contract_sql(name: str, contract: ContractConfig, settings: Settings) -> str:
+def contract_sql(name: str, contract: ContractConfig) -> str:
     """True if the answer keeps the contract, false if it breaks it, null if the contract does not apply."""
     demands = [f"contains(answer, {literal(text)})" for text in as_list(contract.contains)]
     demands += [_matches(_widen_spaces(pattern)) for pattern in as_list(contract.matches)]
@@ -22,16 +24,29 @@ def contract_sql(name: str, contract: ContractConfig, settings: Settings) -> str
         openings = "|".join(re.sub(r"([!-/:-@\[-^`{-~])", r"\\\1", text) for text in as_list(contract.starts_with))
         demands.append(_matches(f"^[{SPACE}]*(?:{openings})"))
     if contract.json_schema is not None:
-        demands.append(f"fits_schema(answer, {literal(_schema_text(name, contract.json_schema, settings))})")
+        demands.append(f"len({identifier(faults_column(name))}) = 0")
     applies = identifier(f"applies.{name}")
     return f"case when {applies} and answer != '' then {' and '.join(demands) or 'true'} end"
 
 
-def fits_schema(answer: str, schema: str) -> bool:
+def faults_sql(name: str, contract: ContractConfig, settings: Settings) -> str:
+    """The fields that fail the contract's schema; null if the contract does not apply."""
+    schema = literal(_schema_text(name, contract.json_schema, settings))
+    return f"case when {identifier(f'applies.{name}')} and answer != '' then schema_faults(answer, {schema}) end"
+
+
+def schema_faults(answer: str, schema: str) -> list[str]:
     try:
-        return _validator(schema)(json.loads(answer, parse_constant=_refuse))
+        errors = list(_validator(schema)(json.loads(answer, parse_constant=_refuse)))
     except (ValueError, RecursionError):
-        return False
+        return ["(not JSON)"]
+    paths = ([*error.instance_path, getattr(error.kind, "property", None)] for error in errors)
+    return sorted(
+        {
+            ".".join("[]" if isinstance(part, int) else part for part in path if part is not None) or "(the whole)"
+            for path in paths
+        }
+    )
 
 
 def _refuse(constant: str) -> None:
@@ -39,10 +54,10 @@ def _refuse(constant: str) -> None:
 
 
 @cache
-def _validator(schema: str) -> Callable[[object], bool]:
+def _validator(schema: str) -> Callable[[Any], Iterable[Any]]:
     import jsonschema_rs
 
-    return jsonschema_rs.validator_for(json.loads(schema), offline=True).is_valid
+    return jsonschema_rs.validator_for(json.loads(schema), offline=True).iter_errors
 
 
 def _schema_text(name: str, schema: object, settings: Settings) -> str:

@@ -13,7 +13,7 @@ from rag_quality.config.model import Settings
 from rag_quality.config.units import LATEST
 from rag_quality.errors import ConfigError, first_line
 from rag_quality.rules.assembly import assemble
-from rag_quality.rules.contracts import fits_schema
+from rag_quality.rules.contracts import schema_faults
 from rag_quality.rules.model import NARROW_FIELDS, WIDE_FIELDS, Rule, RuleSet
 from rag_quality.rules.packs import PACK_NAMES, load_pack
 from rag_quality.rules.parsing import enclosed
@@ -47,8 +47,8 @@ def refresh_facts(store: Store, settings: Settings, first_seq: int, *, one_by_on
     define_macros(store)
     _note_known_events(store, first_seq)
     rules = load_rules(store, settings)
-    if any("fits_schema(" in rule.sql for rule in rules.rules.values()):
-        store.define("fits_schema", fits_schema, ["VARCHAR", "VARCHAR"], "BOOLEAN")
+    if any("schema_faults(" in rule.sql for rule in rules.rules.values()):
+        store.define("schema_faults", schema_faults, ["VARCHAR", "VARCHAR"], "VARCHAR[]")
     if one_by_one:
         _try_each(store, rules)
     if facts_are_current(store, rules, settings):
@@ -87,7 +87,7 @@ def _stored_columns(rules: RuleSet) -> list[str]:
         column
         for column, rule in rules.rules.items()
         if not rule.is_late
-        and (column in needed_late or not column.startswith(("value.", "of.", "repeats.", "applies.")))
+        and (column in needed_late or not column.startswith(("value.", "of.", "repeats.", "applies.", "_")))
     ]
 
 

@@ -1,5 +1,6 @@
 """Rules once they are checked and in order."""
 
+from collections.abc import Container
 from typing import Literal
 
 from msgspec import Struct
@@ -56,6 +57,7 @@ class Metric(Struct, frozen=True):
     evidence: frozenset[str] = frozenset()
     events: frozenset[str] = frozenset()
     lacks_signal: str | None = None
+    is_guardrail: bool = False
 
     @property
     def better(self) -> Direction | None:
@@ -73,6 +75,15 @@ class RuleSet(Struct, frozen=True):
     contracts: list[str]
     metrics: dict[str, Metric]
     events: dict[str, str]  # each name that a rule looks for, and the column that says whether a turn has it
+
+
+def family(metric: str, known: Container[str] = ()) -> str:
+    """`tier.regex` is one value of the share `tier`, whereas `model_failure.timeout` is a known metric itself."""
+    return metric if metric in known else metric.partition(".")[0]
+
+
+def faults_column(contract: str) -> str:
+    return f"faults.{contract}"
 
 
 def contract_column(name: str) -> str:

@@ -29,6 +29,7 @@ class Turn:
     reply: str | None = None  # which kind of text the user got
     steps: list[tuple[int, str, str]] = field(default_factory=list)
     outcomes: set[str] = field(default_factory=set)
+    guarded: list[tuple[int, str, dict[str, object]]] = field(default_factory=list)  # the guardrails' events
 
     def play(self) -> None:
         self.clock, draw = self.started, self.rng.random()

@@ -15,6 +15,16 @@ DENOMINATORS = {
     **dict.fromkeys(("hitl", "hitl_profile", "hitl_recovery", "search_retry", "budget_exhausted"), "finished"),
     **dict.fromkeys(("failed", "aborted"), "finished"),
 }
+GUARDRAILS = {
+    **dict.fromkeys(("model_failure", "duplicate_tool_call", "permission_violation", "permission_denied"), "finished"),
+    **dict.fromkeys(("over_budget", "unapproved_action"), "finished"),
+    **dict.fromkeys(("model_retry_saved", "model_retry_exhausted"), "model_failure"),
+    "denied_then_failed": "permission_denied",
+    "schema_compliance": "structured",
+    "judge_pass": "judged",
+    "false_pass": "labelled_bad",
+    "false_block": "labelled_good",
+}
 
 
 class AnswerKey:
@@ -35,5 +45,5 @@ class AnswerKey:
     def metrics(self, scope: str = "all") -> dict[str, tuple[int, int]]:
         """Each metric's count and denominator."""
         counts = self.counts[scope]
-        shares = {name: "finished" for name in counts if "." in name}
+        shares = {name: "finished" for name in counts if "." in name} | (GUARDRAILS if counts["judged"] else {})
         return {name: (counts[name], counts[base]) for name, base in (DENOMINATORS | shares).items()}

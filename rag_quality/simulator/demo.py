@@ -27,7 +27,7 @@ def make_demo(folder: Path) -> Path:
         raise UsageError(f"{folder} is not an empty folder; name another for the demo")
     # The last conversation runs on for a while, and must not reach into the future.
     end = (datetime.now(UTC) - timedelta(hours=1)).replace(hour=0, minute=0, second=0, microsecond=0)
-    plan = Plan(days=DAYS, seed=2, start=end - timedelta(days=DAYS))
+    plan = Plan(days=DAYS, seed=2, guardrails=True, start=end - timedelta(days=DAYS))
     write_prompt_history(folder, plan)
     write_traces(folder / "traces.jsonl", plan, "standard")
     config.write_text(text, encoding="utf-8")
@@ -39,6 +39,8 @@ def next_steps(folder: Path) -> str:
         f"cd {shlex.quote(str(folder))}",
         "rag-quality compare",
         "rag-quality check",
+        "rag-quality guardrails",
+        "rag-quality report --week last -o weekly.html",
         "rag-quality report --last 7d --by day",
         "rag-quality traces format_compliance --not --route SEARCH",
         "rag-quality rules",

@@ -134,6 +134,7 @@ class StandardLogbook(Logbook):
             for clock, step, detail in turn.steps
             if (wording := self._text["events"].get(step))
         ]
+        events += [{"name": name, "at": self._time(clock), "attributes": found} for clock, name, found in turn.guarded]
         columns = {"status": turn.status, "route": turn.route, "events": events}
         if row["answer"] is None:
             return columns

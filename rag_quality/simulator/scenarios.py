@@ -41,6 +41,7 @@ class Plan:
     search_slip: float | None = None  # how often SEARCH answers break their format in the last release
     conversation_spread: float = 0.9  # how much conversations differ, in log-odds
     day_spread: float = 0
+    guardrails: bool = False  # which only the standard vocabulary can log
 
     @property
     def releases(self) -> tuple[Release, ...]:

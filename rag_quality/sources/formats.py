@@ -18,6 +18,7 @@ from rag_quality.config.model import EventsConfig
 from rag_quality.errors import SourceError, first_line
 from rag_quality.sources import csv_rows, json_rows, parquet_rows
 from rag_quality.sources.base import BATCH_BYTES, MAX_ROW_BYTES, Rows
+from rag_quality.sources.envelopes import unwrapped
 from rag_quality.sources.fields import candidates, is_usual_name
 from rag_quality.sources.span_formats import SpanFormat, span_format, telling_keys
 from rag_quality.sources.text import encoding_of, utf8_blocks
@@ -53,7 +54,7 @@ def read_files(paths: dict[str, Path], events: EventsConfig) -> Iterator[Rows]:
 
 def _chain(files: list[OpenedFile]) -> Iterator[pyarrow.RecordBatch]:
     for file in files:
-        yield from file.batches()
+        yield from unwrapped(file.batches()) if file.is_json and file.spans not in (None, "events") else file.batches()
 
 
 def _recognise(part: str, path: Path, events: EventsConfig) -> Iterator[OpenedFile]:

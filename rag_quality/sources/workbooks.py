@@ -16,10 +16,10 @@ def sheets_as_csv(part: str, file: io.BufferedIOBase) -> Iterator[bytes]:
     if len(content) > MOST_BYTES:
         raise SourceError(f"{part} is over the limit of {MOST_BYTES >> 20} MB for a workbook; save it as CSV")
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in workbook.sheet_names:
             text = io.StringIO()
-            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
             yield text.getvalue().encode()
     except CalamineError as error:
