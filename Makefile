@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench calibrate pin
+.PHONY: demo extras test lint bench calibrate pin
 
 demo: $(VENV)/installed
 	$(BIN)/rag-quality demo
@@ -10,13 +10,16 @@ demo: $(VENV)/installed
 test: $(VENV)/installed
 	$(BIN)/pytest --numprocesses auto
 
+# The embedding model's libraries. They are large, so `make test` skips their tests until this is run.
+extras: $(VENV)/extras
+
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-bench: $(VENV)/installed
+bench: $(VENV)/extras
 	$(BIN)/python -m benchmarks $(ARGS)
 
 calibrate: $(VENV)/installed
@@ -25,10 +28,14 @@ calibrate: $(VENV)/installed
 # Rewrites the pinned versions with the newest that pyproject.toml allows.
 pin:
 	$(PYTHON) -m venv --clear build/pin
-	build/pin/bin/pip install --quiet '.[dev]'
-	build/pin/bin/pip list --format freeze --exclude rag-quality --exclude pip --exclude setuptools > constraints.txt
+	build/pin/bin/pip install --quiet '.[dev,patterns]'
+	build/pin/bin/pip list --format freeze --exclude rag-quality --exclude pip --exclude setuptools | sed 's/+cpu//' > constraints.txt
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(VENV)/extras: $(VENV)/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[patterns]'
 	touch $@

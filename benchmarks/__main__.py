@@ -2,9 +2,9 @@ import argparse
 import contextlib
 import tempfile
 
-from benchmarks import spans, targets
+from benchmarks import patterns, spans, targets
 
-SUITES = {"targets": targets.run, "spans": spans.run}
+SUITES = {"targets": targets.run, "spans": spans.run, "patterns": patterns.run}
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=…", description="Prints Markdown tables of times.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; default: all")

@@ -2,6 +2,7 @@
 {{target}}
 select
     seq,
+    edition,
     md5_number_lower(coalesce('session ' || session_id, id)) as conversation,
     null::timestamptz as resumed_at,
     {{columns}}

@@ -19,6 +19,7 @@ parsed as (
         cleaned_with_kinds(question) as clean_question,
         cleaned_with_kinds(answer) as clean_answer
     from fields
+    where {{is_wanted}}
 ),
 
 named as (

@@ -64,6 +64,9 @@ create table spans (
     problem varchar
 );
 
+-- One row: a turn whose text is erased. A column is added for each rule that had read the text, with what it gave.
+create table kept (seq bigint not null, edition integer not null);
+
 -- One row: a file, or an hour of a database table, as it was when last read.
 create table parts (
     name varchar not null,

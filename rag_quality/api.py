@@ -5,9 +5,9 @@
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Unpack
 
@@ -18,21 +18,23 @@ from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.details import AnyReport, with_details
 from rag_quality.analysis.guardrails import guardrail_health, sample_to_label
 from rag_quality.analysis.known_changes import ChangeList, all_changes, listed, localised, recorded_changes
+from rag_quality.analysis.pattern_results import Pattern, Patterns
 from rag_quality.analysis.queries import Table, run_query
 from rag_quality.analysis.results import Compared, Comparison, Estimate, GuardrailReport, Report
 from rag_quality.analysis.rule_usage import RuleUsage, rule_usage
 from rag_quality.analysis.scope import History
 from rag_quality.analysis.turns import Timeline, TurnList, timeline, turns_behind
-from rag_quality.changes.marks import config_with_mark
 from rag_quality.changes.model import Change
+from rag_quality.config.appending import with_entry
 from rag_quality.config.loading import CONFIG_NAME, load_settings
 from rag_quality.config.model import Config, Settings, SourceConfig
-from rag_quality.config.selection import Filters, select, typed_moment
+from rag_quality.config.selection import Filters, select, typed_duration, typed_moment
 from rag_quality.errors import MappingError, RagQualityError, UsageError
 from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.results import Checked, error_check, gate_of
 from rag_quality.gate.run import checked, gate_at_end
-from rag_quality.ingest.results import Ingested, Listener
+from rag_quality.ingest.forgetting import Cutoffs
+from rag_quality.ingest.results import Ingested, Listener, Pruned
 from rag_quality.sources.base import Reach
 from rag_quality.workspace import Location, Workspace
 from rag_quality.writing import write_whole
@@ -50,7 +52,10 @@ __all__ = [
     "GuardrailReport",
     "Ingested",
     "Listener",
+    "Pattern",
+    "Patterns",
     "Project",
+    "Pruned",
     "RagQualityError",
     "Report",
     "RuleUsage",
@@ -202,11 +207,64 @@ class Project:
         """Record a change in the config: by default, as of now. With `commit`, say when that commit went live."""
         zone = self.settings.config.timezone
         moment = datetime.now(UTC).replace(microsecond=0) if at is None else typed_moment(at, zone)
-        text, settings = config_with_mark(self.settings, moment, label=label, route=route, commit=commit)
+        text, settings = with_entry(self.settings, "changes", moment, label=label, route=route, commit=commit)
         changes = recorded_changes(settings, strict=commit is not None).changes
-        write_whole(settings.file, text)
-        self.settings, self._workspace = settings, replace(self._workspace, settings=settings)
+        self._save(text, settings)
         return localised([change for change in changes if not commit or change.answers_to(commit)][-1], zone)
+
+    def patterns(self, *sources: Location, where: str | None = None, **filters: Unpack[Filters]) -> Patterns:
+        """Questions that came three times or more: by default, in the last 7 days. `where` is a signal or metric."""
+        from rag_quality.analysis.patterns import find_patterns
+
+        if not any(filters.get(name) for name in ("since", "until", "last", "week")):
+            filters["last"] = "7d"
+        with self._history(sources, filters, whole=True) as history:
+            return find_patterns(history, where, self._workspace.store_path, self._workspace.listener.tell)
+
+    def decide(
+        self, found: Patterns, pattern_id: str, status: Literal["adopted", "dismissed"], command: str | None = None
+    ) -> Pattern:
+        """Record in the config what became of a pattern. `command` is the slash command that was built for it."""
+        pattern, since, until = found.named(pattern_id), found.period.since, found.period.until
+        assert since and until
+        text, settings = with_entry(
+            self.settings,
+            "patterns.decisions",
+            min(until, datetime.now(UTC)).replace(microsecond=0),
+            question=pattern.examples[0],
+            status=status,
+            command=command and "/" + command.lstrip("/"),
+            per_week=round(pattern.count * (timedelta(weeks=1) / (until - since)), 1) if status == "adopted" else None,
+        )
+        self._save(text, settings)
+        return pattern
+
+    def announce(self, found: Patterns, send: Callable[[list[Pattern]], None]) -> int:
+        """Hand the new patterns to `send`, a few at a time, and remember those that it took. Return how many."""
+        from rag_quality.analysis.announcements import announce
+
+        return announce(self._workspace.store_path, found.patterns, send)
+
+    def prune(
+        self,
+        *,
+        older_than: str | None = None,
+        before: str | datetime | None = None,
+        turns: bool = False,
+        dry_run: bool = False,
+    ) -> Pruned:
+        """Erase the text of old turns or, with `turns`, the turns. By default, as the retention setting says."""
+        if older_than is not None and before is not None:
+            raise UsageError("give only one of --older-than and --before")
+        if older_than is None and before is None:
+            if turns:
+                raise UsageError("--turns needs --older-than or --before")
+            return self._workspace.prune(None, dry_run)
+        now, zone = datetime.now(UTC), self.settings.config.timezone
+        moment = now - typed_duration(older_than or "") if before is None else typed_moment(before, zone)
+        if moment > now:
+            raise UsageError("--before is in the future, so it would also erase turns that are yet to come")
+        return self._workspace.prune(Cutoffs(turns=moment) if turns else Cutoffs(text=moment), dry_run)
 
     def traces(
         self, metric: str, *sources: Location, invert: bool = False, limit: int = 20, **filters: Unpack[Filters]
@@ -235,6 +293,10 @@ class Project:
         with self._workspace.reading(sources) as (store, _):
             relation = run_query(store, query)
             return Table(relation.columns, relation.fetchall())
+
+    def _save(self, text: str, settings: Settings) -> None:
+        write_whole(settings.file, text)
+        self.settings, self._workspace = settings, replace(self._workspace, settings=settings)
 
     def _labelled(self, labels: Location | None) -> "Project":
         config, workspace = self.settings.config, self._workspace

@@ -11,8 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rag_quality.analysis.scope import History
 from rag_quality.changes.git import HistoryError, Repository
-from rag_quality.changes.marks import toml_string
 from rag_quality.changes.prompt_text import DATA, SCRIPTS, constants_in, decoded
+from rag_quality.config.appending import toml_string
 from rag_quality.config.model import Settings
 from rag_quality.ingest.results import mapping_notes
 from rag_quality.sources.opening import is_url

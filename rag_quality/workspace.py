@@ -4,19 +4,24 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from rag_quality.config.model import Settings
+from rag_quality.config.model import RetentionConfig, Settings
 from rag_quality.errors import UsageError
-from rag_quality.ingest.results import Ingested, Listener
+from rag_quality.ingest.forgetting import Cutoffs, count_erased, due_cutoffs, forget
+from rag_quality.ingest.results import Ingested, Listener, Pruned
 from rag_quality.ingest.run import Survey, changed, ingest, survey
 from rag_quality.rules.facts import facts_are_current, load_rules
 from rag_quality.rules.model import RuleSet
+from rag_quality.rules.packs import PROMPT_LOG
 from rag_quality.sources.base import Reach
 from rag_quality.sources.opening import configured_locations, open_sources
 from rag_quality.store.connection import Store, open_store
+from rag_quality.store.files import cache_file
 
 Location = str | os.PathLike[str]
 
@@ -37,7 +42,25 @@ class Workspace(Struct, frozen=True):
         if not locations:
             raise UsageError("nothing to ingest: name a source, or set one under [source] in rag-quality.toml")
         with self._surveyed(locations) as surveys, self._opened(self.store_path, writable=True) as store:
-            return ingest(store, surveys, self.settings, self.listener)
+            return ingest(store, surveys, self.settings, self.listener, retain=True)
+
+    def prune(self, cutoffs: Cutoffs | None, dry_run: bool) -> Pruned:
+        """Without cutoffs, those of the retention setting."""
+        config = self.settings.config
+        if not dry_run:
+            cache_file(self.store_path).unlink(missing_ok=True)
+        if not self.store_path.exists():
+            raise UsageError(f"there is no store at {self.store_path}, so there is nothing to prune")
+        with self._opened(self.store_path, writable=True) as store:
+            ingest(store, [], self.settings, self.listener, retain=False)
+            rules = load_rules(store, self.settings)
+            if cutoffs is None and config.retention == RetentionConfig() and rules.pack != PROMPT_LOG:
+                raise UsageError("say what to erase: --older-than 30d, --before TIME, or [retention] in the config")
+            cutoffs = cutoffs or due_cutoffs(store, rules, config, grace=timedelta())
+            if dry_run:
+                return replace(count_erased(store, cutoffs or Cutoffs()), dry_run=True)
+            with store.transaction():
+                return forget(store, rules, cutoffs)
 
     @contextmanager
     def reading(self, locations: Sequence[Location], reach: Reach | None = None) -> Iterator[tuple[Store, RuleSet]]:
@@ -60,15 +83,20 @@ class Workspace(Struct, frozen=True):
 
     def _caught_up(self, path: Path, surveys: list[Survey], stack: ExitStack) -> tuple[Store, RuleSet]:
         """Readers can share the store, so it is opened for writing only if there is something to write."""
+        retain = bool(surveys) and path == self.store_path
         if path.exists():
             with ExitStack() as attempt:
                 store = attempt.enter_context(self._opened(path, writable=False))
                 rules = load_rules(store, self.settings)
-                if facts_are_current(store, rules, self.settings) and not changed(store, surveys, self.settings):
+                if facts_are_current(store, rules, self.settings) and not (
+                    changed(store, surveys, self.settings)
+                    or store.awaits_rewrite
+                    or (retain and due_cutoffs(store, rules, self.settings.config))
+                ):
                     stack.enter_context(attempt.pop_all())
                     return store, rules
         store = stack.enter_context(self._opened(path, writable=True))
-        for line in ingest(store, surveys, self.settings, self.listener).reject_lines():
+        for line in ingest(store, surveys, self.settings, self.listener, retain=retain).reject_lines():
             self.listener.tell(line)
         return store, load_rules(store, self.settings)
 

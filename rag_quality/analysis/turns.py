@@ -9,8 +9,7 @@ from msgspec import Struct
 from rag_quality.analysis.scope import History
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.result import Result, Tabular, tabulate
-from rag_quality.rules.model import RuleSet, contract_column
-from rag_quality.rules.model import family as family_of
+from rag_quality.rules.model import contract_column
 from rag_quality.sqltext import identifier, literal, query
 
 
@@ -58,11 +57,7 @@ class Timeline(Result, frozen=True):
 def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> TurnList:
     """The newest first; for a mean or quantile, the largest first."""
     scope = history.period
-    value, condition, order = _listing(history.rules, name, invert)
-    if (metric := history.rules.metrics.get(family_of(name, history.rules.metrics))) and (
-        missing := scope.missing(metric)
-    ):
-        raise UsageError(f"{name} has no value: {missing}")
+    value, condition, order = listing(history, name, invert)
     found = scope.where(condition)
     sql = query("turn_list", facts=found.all_facts, value=value, order=order, limit=limit or "all")
     return TurnList(
@@ -73,16 +68,20 @@ def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> Tu
     )
 
 
-def _listing(rules: RuleSet, name: str, invert: bool) -> tuple[str, str, str]:
+def listing(history: History, name: str, invert: bool) -> tuple[str, str, str]:
     """SQL for the value to show, for which turns, and for their order."""
+    rules = history.rules
     family, _, member = (name, "", "") if name in rules.metrics else name.partition(".")
     metric, negation = rules.metrics.get(family), "not " * invert
+    if metric and (missing := history.period.missing(metric)):
+        raise UsageError(f"{name} has no value: {missing}")
     if family == "contract" and member in rules.contracts:
         column = identifier(contract_column(member))
         return column, f"answered and {negation}{column}", "started_at desc"
     if metric is None and name in rules.signals:
         holds = f"coalesce({identifier(name)}::varchar not in ('false', '0'), false)"
-        return identifier(name), negation + holds, "started_at desc"
+        is_known = f"edition is null or {identifier(name)} is not null"
+        return identifier(name), f"{negation}{holds} and ({is_known})", "started_at desc"
     if metric is None or bool(member) != (metric.kind == "share"):
         hint = f"; name a value, as in {family}.<value>" if metric and not member else ""
         choices = (*rules.metrics, *rules.signals, *map(contract_column, rules.contracts))

@@ -1,15 +1,11 @@
 """The changes that people record under `[[changes]]` in the config."""
 
-import json
 import re
-import tomllib
-from datetime import datetime
 
 from msgspec.structs import replace
 
 from rag_quality.changes.model import Change, on_routes, with_distinct_ids
-from rag_quality.config.loading import parse_toml
-from rag_quality.config.model import Config, Settings
+from rag_quality.config.model import Settings
 from rag_quality.config.units import parse_moment
 from rag_quality.errors import ConfigError
 
@@ -34,22 +30,5 @@ def with_marks(commits: list[Change] | None, settings: Settings) -> list[Change]
     return with_distinct_ids([*changes.values(), *marks])
 
 
-def config_with_mark(settings: Settings, at: datetime, **texts: str | None) -> tuple[str, Settings]:
-    """The config's text with one more mark at its end, so that its comments and layout stay; and what that says."""
-    text = settings.file.read_bytes().decode() if settings.file.exists() else ""
-    lines = ["[[changes]]", f"at = {at.astimezone(settings.config.timezone).isoformat()}"]
-    lines += [f"{key} = {toml_string(value)}" for key, value in texts.items() if value is not None]
-    newline = "\r\n" if "\r\n" in text else "\n"
-    text = (text.rstrip("\r\n") + newline * 2 if text else "") + newline.join(lines) + newline
-    try:
-        return text, replace(settings, config=parse_toml(text.removeprefix("\ufeff"), Config))
-    except tomllib.TOMLDecodeError:
-        raise ConfigError(f"{settings.file} lists its changes inline; write them as [[changes]] tables") from None
-
-
 def _slug(label: str) -> str:
     return re.sub(r"[\W_]+", "-", label.lower()).strip("-") or "mark"
-
-
-def toml_string(text: str) -> str:
-    return json.dumps(text.encode(errors="replace").decode(), ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -211,6 +211,64 @@ def guardrails(
         shown.show(project.open().sample(*sources or (), size=sample, seed=seed, labels=labels, **period.filters()))
 
 
+def patterns(
+    period: PeriodOptions,
+    output: OutputOptions,
+    project: ReadingOptions,
+    sources: Sources = None,
+    where: Annotated[str | None, Option(metavar="SIGNAL", help="Only the turns of this signal or metric.")] = None,
+    notify: Annotated[bool, Option("--notify", help="Post new patterns to $RAG_QUALITY_WEBHOOK_URL.")] = False,
+    adopt: Annotated[str | None, Option(metavar="ID", help="Record that you acted on this pattern.")] = None,
+    command: Annotated[str | None, Option(metavar="/NAME", help="With --adopt: the command that you built.")] = None,
+    dismiss: Annotated[str | None, Option(metavar="ID", help="Stop showing this pattern.")] = None,
+) -> None:
+    """Find the questions that recur, by default in the last 7 days.
+
+    Example: rag-quality patterns --where hitl
+    """
+    from rag_quality.cli import output as outputs
+    from rag_quality.cli.messages import tell
+    from rag_quality.render.patterns import patterns_message
+
+    if (adopt and dismiss) or (command and not adopt):
+        raise UsageError("give --adopt, with or without --command, or else --dismiss")
+    if notify:
+        outputs.webhook_address()
+    shown, opened = _output(output), project.open()
+    found = opened.patterns(*sources or (), where=where, **period.filters())
+    if chosen := adopt or dismiss:
+        pattern = opened.decide(found, chosen, "adopted" if adopt else "dismissed", command)
+        tell(f"Recorded “{pattern.label}” as {'adopted' if adopt else 'dismissed'} in {opened.settings.file}")
+        return
+    shown.show(found)
+    if notify and not opened.announce(found, lambda new: outputs.notify(patterns_message(new))):
+        tell("No pattern is new, so nothing was posted.")
+
+
+def hook(
+    log: Annotated[str | None, Argument(metavar="LOG", help="Default: .rag-quality/prompts.jsonl.")] = None,
+) -> None:
+    """Log a masked prompt, as a UserPromptSubmit hook. Always exits 0."""
+    from rag_quality.hook import serve
+
+    serve([log] if log else [])
+
+
+def prune(
+    output: OutputOptions,
+    project: ProjectOptions,
+    older_than: Annotated[str | None, Option(metavar="30d", help="Default: as [retention] says.")] = None,
+    before: Annotated[str | None, Option(metavar="TIME", help="In place of --older-than.")] = None,
+    turns: Annotated[bool, Option("--turns", help="Delete the turns, and their figures with them.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only count.")] = False,
+) -> None:
+    """Erase the text of old turns from the store, for good.
+
+    Example: rag-quality prune --older-than 30d --dry-run
+    """
+    _output(output).show(project.open().prune(older_than=older_than, before=before, turns=turns, dry_run=dry_run))
+
+
 def traces(
     period: PeriodOptions,
     output: OutputOptions,
@@ -265,4 +323,20 @@ def _output(options: OutputOptions, *more: Any, **look: Any) -> "Output":
     return Output(options, *more, **look)
 
 
-COMMANDS = (demo, init, ingest, report, compare, changes, mark, check, guardrails, traces, rules, sql)
+COMMANDS = (
+    demo,
+    init,
+    ingest,
+    report,
+    compare,
+    changes,
+    mark,
+    check,
+    guardrails,
+    patterns,
+    hook,
+    traces,
+    rules,
+    sql,
+    prune,
+)

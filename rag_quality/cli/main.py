@@ -84,7 +84,8 @@ class _WithoutPandas:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    sys.meta_path.insert(0, _WithoutPandas())
+    if sys.argv[1:2] != ["patterns"]:  # torch looks for pandas in a way that this would break
+        sys.meta_path.insert(0, _WithoutPandas())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the cores that DuckDB needs
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)

@@ -49,8 +49,8 @@ class Output:
             raise UsageError(f"{self.folders[0]} is a folder, and only `report` writes to one")
         if "html" in self._formats and page is None:
             raise UsageError("this command has no HTML page")
-        if self._page.notify and not os.environ.get(WEBHOOK_VARIABLE):
-            raise UsageError(f"--notify needs the webhook's address in the environment variable {WEBHOOK_VARIABLE}")
+        if self._page.notify:
+            webhook_address()
 
     @property
     def depth(self) -> Depth:
@@ -100,8 +100,14 @@ class Output:
         return form
 
 
+def webhook_address() -> str:
+    if not (address := os.environ.get(WEBHOOK_VARIABLE)):
+        raise UsageError(f"--notify needs the webhook's address in the environment variable {WEBHOOK_VARIABLE}")
+    return address
+
+
 def notify(message: dict[str, object]) -> None:
-    post_json("the webhook", os.environ[WEBHOOK_VARIABLE], message, WEBHOOK_SECONDS)
+    post_json("the webhook", webhook_address(), message, WEBHOOK_SECONDS)
     tell("Posted to the webhook.")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from rag_quality.config.units import Amount, Duration, Limit, Moment, Zone
+from rag_quality.config.units import Amount, Duration, Lifetime, Limit, Moment, Zone
 
 Direction = Literal["higher", "lower"]
 Texts = str | list[str]
@@ -152,6 +152,42 @@ class JudgeConfig(Struct, frozen=True):
             raise ValueError("at least one criterion needs a weight above zero")
 
 
+class RetentionConfig(Struct, frozen=True):
+    text: Lifetime | None = None
+    turns: Lifetime | None = None
+
+
+class LanguageModelConfig(Struct, frozen=True):
+    url: str | None = None
+    model: str | None = None
+    api_key_env: str | None = None
+    timeout: Duration = Duration(seconds=120)
+    max_calls: Annotated[int, Meta(ge=1)] = 30
+    batch: Annotated[int, Meta(ge=2)] = 100
+
+    def __post_init__(self) -> None:
+        if bool(self.url) != bool(self.model):
+            raise ValueError("url and model go together")
+        if not self.timeout:
+            raise ValueError("timeout must be longer than zero")
+
+
+class DecisionConfig(Struct, frozen=True):
+    """What a person made of the pattern that holds this question."""
+
+    at: Moment
+    question: str
+    status: Literal["adopted", "dismissed"]
+    command: str | None = None
+    per_week: Annotated[float, Meta(ge=0)] = 0
+
+
+class PatternsConfig(Struct, frozen=True):
+    model: str | None = None
+    llm: LanguageModelConfig = LanguageModelConfig()
+    decisions: list[DecisionConfig] = []
+
+
 class RulesConfig(Struct, frozen=True):
     """What a pack and a user's config have in common."""
 
@@ -161,7 +197,7 @@ class RulesConfig(Struct, frozen=True):
 
 
 class Config(RulesConfig, frozen=True):
-    pack: Literal["welfare-ai", "standard"] | None = None
+    pack: Literal["welfare-ai", "standard", "prompt-log"] | None = None
     timezone: Zone = field(default_factory=lambda: Zone("UTC"))
     store: str = ".rag-quality/traces.duckdb"
     lock_timeout: Duration = Duration(seconds=60)
@@ -173,6 +209,8 @@ class Config(RulesConfig, frozen=True):
     gate: GateConfig = GateConfig()
     permissions: PermissionsConfig = PermissionsConfig()
     judge: JudgeConfig = JudgeConfig()
+    retention: RetentionConfig = RetentionConfig()
+    patterns: PatternsConfig = PatternsConfig()
 
 
 class Settings(Struct, frozen=True):

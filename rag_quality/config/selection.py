@@ -46,6 +46,13 @@ def typed_moment(typed: str | datetime, zone: ZoneInfo) -> datetime:
         raise UsageError(str(error)) from None
 
 
+def typed_duration(typed: str) -> timedelta:
+    try:
+        return Duration.parse(typed)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
 def _select(filters: Filters, zone: ZoneInfo) -> Selection:
     if unknown := filters.keys() - Filters.__optional_keys__:
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")

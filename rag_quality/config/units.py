@@ -26,6 +26,12 @@ class Duration(timedelta):
         return cls(seconds=seconds)
 
 
+class Lifetime(Duration):
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls((LATEST - EARLIEST).days) if text == "forever" else super().parse(text)
+
+
 class Zone(ZoneInfo):
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -10,6 +10,7 @@ from rag_quality.ingest.results import Listener
 from rag_quality.ingest.spans import FORMAT_NAMES, define_span_macros, spans_sql
 from rag_quality.ingest.streaming import Feeder
 from rag_quality.messages import Note
+from rag_quality.rules.packs import PROMPT_LOG
 from rag_quality.sources.base import Source
 from rag_quality.store.connection import Store
 
@@ -32,7 +33,7 @@ def load(
                 feeder.insert(rows, partial(spans_sql, rows, config=config))
                 notes = [] if config.events.table else [Note("note.spans", format=FORMAT_NAMES[rows.spans])]
             else:
-                mapping = Mapping(rows, config, expressions)
+                mapping = Mapping(rows, config, expressions, settings.config.pack == PROMPT_LOG)
                 feeder.insert(rows, partial(turns_sql, rows, mapping=mapping))
                 notes = mapping.notes
             understood |= dict.fromkeys(rows.parts, json.dumps([(note.key, note.values) for note in notes]))

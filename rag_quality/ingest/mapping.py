@@ -3,17 +3,23 @@
 from rag_quality.config.model import SourceConfig
 from rag_quality.errors import ConfigError, MappingError, nearest_hint
 from rag_quality.messages import Note
+from rag_quality.rules.packs import PROMPT_LOG_NOTE
 from rag_quality.sources.base import Rows
 from rag_quality.sources.fields import DOUBTFUL, FIELD_NAMES, SECONDS, among, candidates, is_read, plain_name
 
 KEPT_AMONG_OTHERS = ("error", "finished_at")  # no field of a stored turn holds these
+# A prompt log has a typed text under one of these names, and no field but these.
+TYPED_NAMES, PROMPT_LOG_FIELDS = ("prompt", "display", "text"), {"id", "session_id", "started_at", "question"}
+SHORTEST_PROMPT = 9  # bytes: "open a PR" is a request, and "continue" is not
 SAY_WHICH = "name the one that has each turn's time under [source.columns]"
 
 
 class Mapping:
     """`expressions` has the columns of each field that the user computes."""
 
-    def __init__(self, rows: Rows, config: SourceConfig, expressions: dict[str, list[str]]) -> None:
+    def __init__(
+        self, rows: Rows, config: SourceConfig, expressions: dict[str, list[str]], is_prompt_log: bool
+    ) -> None:
         self.expressions, self.notes, self._rows = expressions, list[Note](), rows
         wanted = {field: expressions.get(field, [name.strip('"')]) for field, name in config.columns.items()}
         self.columns = _with_later_keys(rows.columns, wanted) if rows.is_json else rows.columns
@@ -22,7 +28,14 @@ class Mapping:
             found["output_tokens"] = []  # the total has them already
         self.has_duration = "duration_ms" in wanted or bool(found["duration_ms"]) or not found.get("finished_at", True)
         self.is_in_seconds = bool(among(SECONDS.split(), found.get("duration_ms", ())))
+        typed = among(TYPED_NAMES, found.get("question") or rows.columns) if "question" in found else []
+        has_no_more = {field for field, columns in (found | wanted).items() if columns} <= PROMPT_LOG_FIELDS
+        is_typed = bool(typed and (found["question"] or found.get("session_id")))  # `text` alone could be anything
+        self.is_prompt_log = is_prompt_log or (is_typed and has_no_more)
+        if self.is_prompt_log and typed:
+            found["question"] = typed[:1]
         self._explain(found)
+        self.notes += [Note(PROMPT_LOG_NOTE, bytes=SHORTEST_PROMPT)] * self.is_prompt_log
         self.sources = {
             field: self._named(field, wanted[field]) if field in wanted else self._with_fallbacks(field, found[field])
             for field in FIELD_NAMES

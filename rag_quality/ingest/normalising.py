@@ -8,7 +8,7 @@ import numpy
 import pyarrow
 
 from rag_quality.config.units import EARLIEST, LATEST
-from rag_quality.ingest.mapping import Mapping
+from rag_quality.ingest.mapping import SHORTEST_PROMPT, Mapping
 from rag_quality.ingest.masking import Masker, suspect_pattern
 from rag_quality.rules.packs import is_private_event
 from rag_quality.sources.base import MAX_NESTING, MAX_ROW_BYTES, PROBLEM, TOO_LONG, Rows
@@ -23,6 +23,9 @@ EVENT = dict.fromkeys(("name", "title", "kind", "type", "detail", "at"), "varcha
     "payload": "json",
 }
 KEPT_AS_TYPED = ("question", "answer", "events")
+SAYS_ENOUGH = (
+    f"coalesce(problem, answer) is not null or strlen(trim(question)) >= {SHORTEST_PROMPT} or question like '/_%'"
+)
 UNTIL_FINISHED = "nullif(greatest(date_diff('microsecond', started, parsed_time(finished_at)), -1), -1) / 1000"
 
 
@@ -77,6 +80,7 @@ def turns_sql(rows: Rows, first: pyarrow.RecordBatch, mapping: Mapping) -> str:
         milliseconds_in_unit=1000 if mapping.is_in_seconds else 1,
         duration_from_times="null" if mapping.has_duration else UNTIL_FINISHED,
         has_semicolons=rows.has_semicolons,
+        is_wanted=SAYS_ENOUGH if mapping.is_prompt_log else "true",
         is_private=is_private_event(),
         years=f"the years {EARLIEST.year} to {LATEST.year - 1}",
         max_bytes=MAX_ROW_BYTES,

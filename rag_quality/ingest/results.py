@@ -23,6 +23,23 @@ class Reject(Struct, frozen=True):
         return f"{place}: {self.cause}"
 
 
+class Pruned(Result, frozen=True):
+    texts: int = 0  # turns that lost their text
+    turns: int = 0  # turns that were deleted
+    dry_run: bool = False
+
+    @property
+    def is_any(self) -> bool:
+        return bool(self.texts or self.turns)
+
+    def table(self) -> Tabular:
+        return tabulate(Pruned, [self])
+
+    def __str__(self) -> str:
+        erased, deleted = ("Would erase", "delete") if self.dry_run else ("Erased", "deleted")
+        return f"{erased} the text of {self.texts:,} turn{'s' * (self.texts != 1)}, and {deleted} {self.turns:,} whole."
+
+
 class Ingested(Result, frozen=True):
     added: int = 0
     updated: int = 0

@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 
 from rag_quality.config.model import Settings
 from rag_quality.errors import MappingError, SourceError
+from rag_quality.ingest.forgetting import drop_forgotten, due_cutoffs, forget
 from rag_quality.ingest.mapping import SAY_WHICH
 from rag_quality.ingest.results import Ingested, Listener, first_rejects, mapping_notes
 from rag_quality.rules.facts import RuleFailure, define_macros, refresh_facts
@@ -45,15 +46,17 @@ def changed(store: Store, surveys: list[Survey], settings: Settings) -> list[Sur
     return [found for found in fresh if found.parts]
 
 
-def ingest(store: Store, surveys: list[Survey], settings: Settings, listener: Listener) -> Ingested:
-    """Read what has changed, and bring the facts up to date with the turns and the rules."""
+def ingest(store: Store, surveys: list[Survey], settings: Settings, listener: Listener, *, retain: bool) -> Ingested:
+    """Read what has changed, and bring the facts up to date. With `retain`, apply the retention setting too."""
     try:
-        return _ingest(store, surveys, settings, listener, one_by_one=False)
+        return _ingest(store, surveys, settings, listener, retain, one_by_one=False)
     except RuleFailure:
-        return _ingest(store, surveys, settings, listener, one_by_one=True)
+        return _ingest(store, surveys, settings, listener, retain, one_by_one=True)
 
 
-def _ingest(store: Store, surveys: list[Survey], settings: Settings, listener: Listener, one_by_one: bool) -> Ingested:
+def _ingest(
+    store: Store, surveys: list[Survey], settings: Settings, listener: Listener, retain: bool, one_by_one: bool
+) -> Ingested:
     unread = changed(store, surveys, settings)
     unchanged = sum(len(found.parts) for found in surveys) - sum(len(found.parts) for found in unread)
     first_seq, outcome = int(store.setting("next_seq") or 1), Ingested(parts_unchanged=unchanged)
@@ -64,7 +67,10 @@ def _ingest(store: Store, surveys: list[Survey], settings: Settings, listener: L
 
             notes = load(store, {found.source: list(found.parts) for found in unread}, settings, expressions, listener)
             outcome = _settle(store, unread, settings, notes, first_seq, unchanged)
-        refresh_facts(store, settings, first_seq, one_by_one=one_by_one)
+        rules = refresh_facts(store, settings, first_seq, one_by_one=one_by_one)
+        pruned = forget(store, rules, due_cutoffs(store, rules, settings.config) if retain else None)
+    if pruned.is_any:
+        listener.tell(f"Retention: {pruned}")
     return outcome
 
 
@@ -90,11 +96,12 @@ def _settle(
         for name, fingerprint in found.parts.items()
     ]
     mapping = literal(_mapping(settings))
+    forgotten = drop_forgotten(store, first_seq)
     store.rows(query("settle_turns", first_seq=first_seq, parts=literal(json.dumps(parts)), mapping=mapping))
     added, updated, repeated, rejected = store.rows(query("ingest_counts", first_seq=first_seq))[0]
     rejects = first_rejects(store, "new_rejects")
     folded, refolded, spans = fold_spans(store, first_seq, settings.config.source)
-    added, updated = added + folded, updated + refolded
+    added, updated, repeated = added + folded, updated + refolded, repeated + forgotten
     if not added + updated + repeated + spans and not (unchanged and store.value("select count(*) from turns")):
         names = ", ".join(found.source.name for found in unread)
         if rejects and all(reject.cause.endswith("started_at is missing") for reject in rejects):

@@ -4,21 +4,23 @@ import msgspec
 
 from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.known_changes import ChangeList
+from rag_quality.analysis.pattern_results import Patterns
 from rag_quality.analysis.queries import Table
 from rag_quality.analysis.results import Compared, GuardrailReport, Report
 from rag_quality.analysis.rule_usage import RuleUsage
 from rag_quality.analysis.turns import Timeline, TurnList
 from rag_quality.errors import UsageError
 from rag_quality.gate.results import Checked
-from rag_quality.ingest.results import Ingested
+from rag_quality.ingest.results import Ingested, Pruned
 from rag_quality.messages import Words
 from rag_quality.render import listings
 from rag_quality.render.comparison import comparison_document
 from rag_quality.render.data import to_csv, to_json
-from rag_quality.render.document import Document, tidied
+from rag_quality.render.document import Document, Paragraph, tidied
 from rag_quality.render.gate import gate_document, to_junit
 from rag_quality.render.guardrails import guardrails_document
 from rag_quality.render.markdown import to_markdown
+from rag_quality.render.patterns import patterns_document
 from rag_quality.render.report import report_document
 from rag_quality.result import Result
 
@@ -82,6 +84,10 @@ def _document(result: Result, look: Look) -> Document:
             return listings.rules_document(result)
         case Table():
             return listings.table_document(result)
+        case Patterns():
+            return patterns_document(result)
+        case Pruned():
+            return [Paragraph([str(result)])]
         case Ingested():
             return listings.ingest_document(result)
     raise TypeError(f"no layout for {type(result).__name__}")

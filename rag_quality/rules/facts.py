@@ -14,8 +14,9 @@ from rag_quality.config.units import LATEST
 from rag_quality.errors import ConfigError, first_line
 from rag_quality.rules.assembly import assemble
 from rag_quality.rules.contracts import schema_faults
+from rag_quality.rules.erased import Editions, editions_of
 from rag_quality.rules.model import NARROW_FIELDS, WIDE_FIELDS, Rule, RuleSet
-from rag_quality.rules.packs import PACK_NAMES, load_pack
+from rag_quality.rules.packs import PACK_NAMES, PROMPT_LOG, PROMPT_LOG_NOTE, load_pack
 from rag_quality.rules.parsing import enclosed
 from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.connection import Store
@@ -23,8 +24,13 @@ from rag_quality.store.connection import Store
 SETTLES_AFTER = timedelta(hours=1)
 NUMBER = re.compile(r"\w*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
 RULE_ERRORS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError)
-TURN_FIELDS = f"select seq, {', '.join(NARROW_FIELDS + WIDE_FIELDS)} from turns"
-ANY_CONTEXT = f"select *, true as settled, true as resumed_next from ({TURN_FIELDS})"
+FIELDS = ", ".join(NARROW_FIELDS + WIDE_FIELDS)
+WHOLE_TURNS = f"select seq, null::integer as edition, {FIELDS} from turns"
+ALL_TURNS = f"select turns.seq, kept.* exclude (seq), {FIELDS} from turns left join kept on kept.seq = turns.seq"
+ANY_CONTEXT = (
+    f"select *, true as settled, true as resumed_next from ({WHOLE_TURNS} where seq not in (select seq from kept))"
+)
+NOTHING_ERASED = Editions({}, {})
 
 
 class RuleFailure(ConfigError):
@@ -34,6 +40,8 @@ class RuleFailure(ConfigError):
 def load_rules(store: Store, settings: Settings) -> RuleSet:
     seen = set(json.loads(store.setting("known_events") or "[]"))
     detected = max(PACK_NAMES, key=lambda name: len(seen.intersection(load_pack(name).events)))
+    if not seen and store.value(f"select bool_and(contains(coalesce(notes, ''), '{PROMPT_LOG_NOTE}')) from parts"):
+        detected = PROMPT_LOG
     return assemble(store, settings.config.pack or detected, settings)
 
 
@@ -53,16 +61,17 @@ def refresh_facts(store: Store, settings: Settings, first_seq: int, *, one_by_on
         _try_each(store, rules)
     if facts_are_current(store, rules, settings):
         store.rows("delete from facts where seq not in (select seq from turns)")
-        target = "insert into facts by name"
+        target, editions = "insert into facts by name", NOTHING_ERASED
     else:
         store.remember("conditions", json.dumps(_check_types(store, rules)))
         store.remember("rules", _fingerprint(rules, settings))
-        first_seq, target = 0, "create or replace table facts as"
+        first_seq, target, editions = 0, "create or replace table facts as", editions_of(store, rules)
     early = [rule for rule in rules.rules.values() if not rule.is_late]
-    source, conditions = f"{TURN_FIELDS} where seq >= {first_seq}", _conditions(store)
+    source = ALL_TURNS if editions.lost else f"{WHOLE_TURNS} where seq >= {first_seq}"
+    turns = _layered(early, source, _conditions(store), editions)
     columns = ", ".join(map(identifier, (*NARROW_FIELDS, *_stored_columns(rules))))
     with _as_rule_failure():
-        store.rows(query("fill_facts", target=target, columns=columns, turns=_layered(early, source, conditions)))
+        store.rows(query("fill_facts", target=target, columns=columns, turns=turns))
     store.rows(query("link_resumes", first_seq=first_seq))
     return rules
 
@@ -76,8 +85,9 @@ def late_columns(store: Store, rules: RuleSet, newest: datetime | None, as_of: d
     context = query(
         "context", settled_before=literal(newest and newest - SETTLES_AFTER), as_of=literal(as_of or LATEST)
     )
-    conditions = _conditions(store)
-    return ", ".join([context, *(_column(rule, conditions) for rule in rules.rules.values() if rule.is_late)])
+    conditions, editions = _conditions(store), editions_of(store, rules)
+    late = [_column(rule, conditions, editions) for rule in rules.rules.values() if rule.is_late]
+    return ", ".join([context, *late])
 
 
 def _stored_columns(rules: RuleSet) -> list[str]:
@@ -111,16 +121,16 @@ def _layers(rules: Iterable[Rule]) -> list[list[Rule]]:
     return [list(layer) for _, layer in groupby(in_order, key=lambda rule: rule.depth)]
 
 
-def _layered(rules: Iterable[Rule], source: str, conditions: set[str]) -> str:
+def _layered(rules: Iterable[Rule], source: str, conditions: set[str], editions: Editions = NOTHING_ERASED) -> str:
     """A select for each depth, so that a rule is worked out once however many others use it."""
     for layer in _layers(rules):
-        source = f"select *, {', '.join(_column(rule, conditions) for rule in layer)} from ({source})"
+        source = f"select *, {', '.join(_column(rule, conditions, editions) for rule in layer)} from ({source})"
     return source
 
 
-def _column(rule: Rule, conditions: set[str]) -> str:
+def _column(rule: Rule, conditions: set[str], editions: Editions) -> str:
     sql = f"coalesce({enclosed(rule.sql)}, false)" if rule.column in conditions else enclosed(rule.sql)
-    return f"{sql} as {identifier(rule.column)}"
+    return f"{editions.column_sql(rule, sql)} as {identifier(rule.column)}"
 
 
 def _check_types(store: Store, rules: RuleSet) -> list[str]:

@@ -6,7 +6,9 @@ from importlib.resources import files
 from rag_quality.config.loading import parse_toml
 from rag_quality.config.model import RulesConfig
 
-PACK_NAMES = ("standard", "welfare-ai")
+PROMPT_LOG = "prompt-log"
+PACK_NAMES = ("standard", "welfare-ai", PROMPT_LOG)
+PROMPT_LOG_NOTE = "note.prompt_log"  # among the notes of each part that was read as one
 
 
 class Pack(RulesConfig, frozen=True):

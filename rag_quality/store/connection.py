@@ -11,12 +11,14 @@ from typing import Any
 import duckdb
 
 from rag_quality.config.model import Config
-from rag_quality.errors import StoreError, first_line
-from rag_quality.sqltext import literal, query
-from rag_quality.store.files import created_whole, owner_only, prepare_folder
+from rag_quality.errors import RagQualityError, StoreError, first_line
+from rag_quality.sqltext import literal, literals, query
+from rag_quality.store.files import cache_file, created_whole, owner_only, prepare_folder
 
 FORMAT = 1
 MOST_THREADS = 4  # each holds a row group of text, and more do not fit in the default memory limit
+NEW_FILE = ", storage_version 'v2.0.0'"
+REWRITE = "holds_erased_text"
 Tell = Callable[[str], None]
 
 
@@ -38,6 +40,14 @@ class Store:
     def remember(self, key: str, value: str) -> None:
         self.rows(f"delete from meta where key = {literal(key)}")
         self.rows(f"insert into meta values ({literal(key)}, {literal(value)})")
+
+    def mark_for_rewrite(self) -> None:
+        """DuckDB leaves deleted values in its file, so the store is copied to a new one when it is closed."""
+        self.remember(REWRITE, "yes")
+
+    @property
+    def awaits_rewrite(self) -> bool:
+        return bool(self.setting(REWRITE))
 
     def define(self, name: str, function: Callable[..., object], takes: list[str], gives: str) -> None:
         """Make a Python function callable from SQL."""
@@ -74,8 +84,15 @@ def open_store(path: Path, config: Config, tell: Tell, *, writable: bool) -> Ite
                 store = Store(connection, path)
                 _check_format(store)
                 store.use_zone(config.timezone)
+                if writable:
+                    store.rows(f"set allowed_paths = [{literals(map(str, _draft_files(path)))}]")
                 store.rows("set enable_external_access = false")  # rules and queries reach no file and no network
-                yield store
+                try:
+                    yield store
+                except RagQualityError:
+                    _finish(store, writable)
+                    raise
+                _finish(store, writable)
     except duckdb.OutOfMemoryException:
         raise StoreError(f"this needs more than {config.memory_limit} of memory; raise memory_limit") from None
     except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
@@ -104,15 +121,38 @@ def _connect(path: Path, config: Config) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str) -> None:
-    connection.execute(f"attach {literal(str(path.absolute()))} as store (type duckdb, row_group_size 8192{options})")
-    connection.execute("use store")
+def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str, name: str = "store") -> None:
+    connection.execute(f"attach {literal(str(path.absolute()))} as {name} (type duckdb, row_group_size 8192{options})")
+    connection.execute(f"use {name}")
+
+
+def _draft_files(path: Path) -> list[Path]:
+    return [Path(f"{path.resolve()}.rewrite{ending}") for ending in ("", ".wal", ".wal.checkpoint", ".wal.recovery")]
+
+
+def _finish(store: Store, writable: bool) -> None:
+    """Both files stay locked until the new one has the name. After a crash, the next writer starts this again."""
+    if not (writable and store.awaits_rewrite):
+        return
+    cache_file(store.path).unlink(missing_ok=True)
+    drafts = _draft_files(store.path)
+    for leftover in drafts:
+        leftover.unlink(missing_ok=True)
+    try:
+        store.rows("checkpoint store")
+        _attach(store.connection, drafts[0], NEW_FILE, "fresh")
+        store.rows(query("rewrite", mark=literal(REWRITE)))
+        drafts[0].replace(store.path.resolve())
+        store.rows("use memory; detach store; detach fresh")
+    finally:
+        for leftover in drafts:
+            leftover.unlink(missing_ok=True)
 
 
 def _create(path: Path, config: Config) -> None:
     prepare_folder(path)
     with created_whole(path) as draft, _connect(path, config) as connection:
-        _attach(connection, draft, ", storage_version 'v2.0.0'")
+        _attach(connection, draft, NEW_FILE)
         connection.execute(f"begin; {query('schema')} insert into meta values ('format', '{FORMAT}'); commit")
         connection.execute("checkpoint")
 

@@ -42,6 +42,11 @@ def prepare_folder(store: Path) -> None:
             file.write(b"\n" * (ignored[-1:] not in b"\n") + os.fsencode("\n".join(lines) + "\n"))
 
 
+def cache_file(store: Path) -> Path:
+    """What was worked out from the store's text. It goes whenever any text does."""
+    return store.with_name(store.name + ".cache")
+
+
 def secret_key(store: Path) -> str:
     """Kept beside the store, not in it, so that the store alone does not let anyone test guesses at masked values."""
     key_file = store.with_name(store.name + ".key")

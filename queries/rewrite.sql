@@ -1,0 +1,13 @@
+-- Copies what is live in the store to a fresh file, which thus holds nothing that was deleted.
+copy from database store to fresh (schema);
+set force_compression = 'zstd';
+insert into fresh.turns from store.turns;
+insert into fresh.spans from store.spans;
+checkpoint fresh;
+set force_compression = 'auto';
+insert into fresh.facts from store.facts;
+insert into fresh.kept from store.kept;
+insert into fresh.parts from store.parts;
+insert into fresh.rejects from store.rejects;
+insert into fresh.meta from store.meta where key != {{mark}};
+checkpoint fresh;

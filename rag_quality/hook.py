@@ -1,0 +1,69 @@
+"""A coding agent's UserPromptSubmit hook. It imports little, as the person waits for it."""
+
+import json
+import os
+import re
+import signal
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rag_quality.ingest.masking import Masker
+from rag_quality.store.files import owner_only, prepare_folder, secret_key
+
+DEFAULT_LOG = ".rag-quality/prompts.jsonl"
+LONGEST_PROMPT = 20_000
+RECENT_BYTES = 512 * 1024  # of the log, in which to look for repeats
+PATIENCE_SECONDS = 2
+ALIKE = 0.6
+FILLER = {"a", "an", "the", "please", "now", "again", "can", "could", "you", "just", "ok", "okay", "this", "it", "me"}
+
+
+def serve(arguments: list[str]) -> None:
+    """Never raises, for any exit code but 0 would block the prompt or show as an error."""
+    try:
+        signal.signal(signal.SIGALRM, _give_up)
+        signal.alarm(PATIENCE_SECONDS)
+        if arguments[1:] or any(argument.startswith("-") for argument in arguments):
+            raise ValueError("the only argument is the log's path")
+        project = Path(os.environ.get("CLAUDE_PROJECT_DIR", ""))
+        log = Path(arguments[0]).expanduser() if arguments else project / DEFAULT_LOG
+        if remark := record(json.loads(sys.stdin.buffer.read()), log):
+            print(json.dumps({"systemMessage": remark}), flush=True)
+    except BaseException as error:
+        print(f"rag-quality hook: the prompt was not logged: {type(error).__name__}: {error}", file=sys.stderr)
+
+
+def record(event: dict[str, str], log: Path) -> str | None:
+    """Append the masked prompt, and return a remark if this is the third of its kind in the conversation."""
+    prompt, session = event["prompt"], event.get("session_id")
+    if len(prompt) > LONGEST_PROMPT:  # cut between words, as half a secret would not be recognised
+        prompt = prompt[: max(prompt.rfind(space, 0, LONGEST_PROMPT) for space in " \n") + 1]
+    with owner_only():
+        prepare_folder(log)
+        text = Masker(secret_key(log)).mask(prompt.encode(errors="replace").decode())["text"]
+        line = json.dumps({"timestamp": datetime.now(UTC).isoformat(), "session_id": session, "prompt": text})
+        with log.open("a+b", buffering=0) as file:
+            if log.is_file():
+                log.chmod(0o600)
+            file.seek(max(file.tell() - RECENT_BYTES, 0))
+            recent = file.read(RECENT_BYTES)
+            file.write(b"\n" * (recent[-1:] not in b"\n") + line.encode() + b"\n")
+    words = _words(text)
+    if not session or text.lstrip().startswith("/") or len(words) < 2:
+        return None
+    earlier = re.findall(
+        re.escape(f'"session_id": {json.dumps(session)}, "prompt": ').encode() + rb'(".*")\}\n', recent
+    )
+    others = (_words(json.loads(quoted)) for quoted in earlier)
+    if sum(len(words & other) >= ALIKE * len(words | other) for other in others) != 2:
+        return None
+    return "rag-quality: that is the third time in this conversation that you ask for this. It may deserve a command."
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text[:1000].casefold())) - FILLER
+
+
+def _give_up(*_: object) -> None:
+    raise TimeoutError(f"it took over {PATIENCE_SECONDS} s")

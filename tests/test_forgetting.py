@@ -1,0 +1,174 @@
+import secrets
+import shutil
+import stat
+import subprocess
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from rag_quality.store import connection
+from tests.questions import ago
+from tests.rows import COMMAND, assert_matches_key, configure, counts, plain, read, write
+from tests.spans import otlp, trace
+
+STORE = Path(".rag-quality/traces.duckdb")
+SOURCE = 'source.path = "traces.jsonl"\n'
+SIGNAL = "signals.rent = \"question like '%rent%'\"\nmetrics.rent.count = 'rent'\n"
+OLD, RECENT = (secrets.token_urlsafe(9).replace("-", "x") for _ in range(2))
+
+
+@pytest.fixture
+def greppable(monkeypatch):
+    """Compression would hide text from a search of the file, erased or not."""
+    rows = connection.Store.rows
+
+    def uncompressed(store, sql):
+        return rows(store, sql.replace("= 'zstd'", "= 'uncompressed'").replace("= 'auto'", "= 'uncompressed'"))
+
+    monkeypatch.setattr(connection.Store, "rows", uncompressed)
+
+
+def on_disk(marker):
+    return any(marker.encode() in file.read_bytes() for file in STORE.parent.iterdir())
+
+
+def turns():
+    def one(name, marker, days, question):
+        events = [{"name": "hitl", "detail": marker, "attributes": {"reason": "profile", "said": marker}}]
+        texts = {"question": f"{question} {marker}", "answer": marker, "note": marker}
+        return plain(id=name, started_at=ago(days=days), **texts) | {"events": events}
+
+    return [one("a", OLD, 40, "rent"), one("b", OLD, 35, "tax"), one("c", RECENT, 1, "rent")]
+
+
+def test_erased_text_leaves_the_disk_and_never_comes_back(cli, report, greppable):
+    configure(SOURCE + SIGNAL + 'signals.copy = "repeat(question, 9)"')
+    write(rows := turns())
+    before = report()["metrics"]
+    STORE.with_name(STORE.name + ".cache").write_text(OLD)
+    assert cli("prune", "--older-than", "30d", "--dry-run", "--format", "json").json["texts"] == 2 and on_disk(OLD)
+    assert cli("prune", "--older-than", "30d", "--format", "json").json["texts"] == 2
+    assert not on_disk(OLD) and on_disk(RECENT) and stat.S_IMODE(STORE.stat().st_mode) == 0o600
+    assert report()["metrics"] == before
+    write([*rows, rows[0] | {"updated_at": ago(days=0)}, rows[0] | {"id": "late"}])
+    assert counts(report(), "rent", "hitl_profile") == [(3, 4), (4, 4)]
+    assert not on_disk(OLD)
+
+
+def test_rules_on_erased_turns(cli, report):
+    configure(SOURCE + SIGNAL)
+    write(turns())
+    report()
+    cli("prune", "--older-than", "38d")
+    tax = "signals.tax = \"question like '%tax%'\"\nmetrics.tax.count = 'tax'\n"
+    more = """
+    metrics.not_tax.count = "not tax"
+    metrics.late.count = "settled and not tax"
+    metrics.from_kept.count = "rent and hitl_profile"
+    metrics.by_name.count = "events.has('hitl')"
+    metrics.by_detail.count = "events[1].detail is null"
+    """
+    configure(SOURCE + SIGNAL + tax + more)
+    expected = {
+        "rent": (2, 3),
+        "tax": (1, 2),
+        "not_tax": (1, 2),
+        "late": (0, 2),
+        "from_kept": (2, 3),
+        "by_name": (3, 3),
+        "by_detail": (0, 2),
+    }
+    assert counts(report(), *expected) == list(expected.values())
+    assert [turn["id"] for turn in cli("traces", "tax", "--not", "--format", "json").json["turns"]] == ["c"]
+    cli("prune", "--older-than", "30d")
+    configure(SOURCE)
+    report()
+    configure(SOURCE + SIGNAL + tax + more + 'metrics.newest.count = "tax or rent"')
+    assert counts(report(), *expected, "newest") == [*expected.values(), (2, 2)]
+    assert cli("traces", "--id", "a").code == cli("rules").code == 0
+
+
+def test_the_answer_key_holds_after_erasing_and_a_rebuild(cli, report, simulated):
+    shutil.copy(simulated[0], "traces.jsonl")
+    configure(SOURCE)
+    report()
+    assert cli("prune", "--older-than", "0d", "--format", "json").json["texts"] == len(read("traces.jsonl"))
+    configure(SOURCE + SIGNAL)
+    result = report()
+    assert_matches_key(result["metrics"], simulated[1])
+    assert result["metrics"]["rent"]["value"] is None
+    assert cli("report", "--examples", "-o", "page.html").code == cli("guardrails").code == 0
+
+
+def test_spans_go_too(cli, report, greppable):
+    spans = [span | {"input": span.get("input", {}) | {"context": OLD}} for span in trace(1)]
+    configure(SOURCE)
+    write([otlp(*spans)])
+    before = report()["metrics"]
+    assert on_disk(OLD)
+    cli("prune", "--older-than", "0d")
+    write([otlp(*spans), otlp(*spans[:1])])
+    assert report()["metrics"] == before and not on_disk(OLD)
+
+
+def test_whole_turns_go_and_stay_gone(cli, report, greppable):
+    configure(SOURCE)
+    write(rows := turns())
+    report()
+    assert cli("prune", "--before", ago(days=38), "--turns", "--format", "json").json["turns"] == 1
+    write(rows[::-1])
+    assert report()["turns"]["finished"] == 2
+
+
+@pytest.mark.parametrize(
+    ("setting", "left"),
+    [
+        ("", ["a", "b", "c"]),
+        ("retention.text = '30d'", [None, None, "c"]),
+        ("retention = {text = '7d', turns = '38d'}", [None, "c"]),
+    ],
+)
+def test_retention_is_applied_at_each_ingest(cli, greppable, setting, left):
+    configure(setting)
+    assert cli("ingest", write(turns())).code == 0
+    assert on_disk(OLD) == (not setting)
+    found = cli("sql", "select if(question is null, null, id) from turns order by id", "--format", "json").json
+    assert [row[0] for row in found["rows"]] == left
+
+
+@pytest.mark.parametrize(("setting", "is_kept"), [("", False), ("retention.text = 'forever'", True)])
+def test_a_prompt_log_keeps_its_text_for_seven_days(cli, greppable, setting, is_kept):
+    configure(SOURCE + setting)
+    write([{"ts": ago(days=days), "session_id": "s", "prompt": text} for text, days in ((OLD, 8), (RECENT, 6))])
+    assert OLD in cli("sql", "from turns", "traces.jsonl", "--format", "json").out  # a one-off keeps nothing anyway
+    assert cli("report").code == 0
+    assert (on_disk(OLD), on_disk(RECENT)) == (is_kept, True)
+
+
+def test_a_rewrite_that_was_cut_short_is_finished_by_the_next_command(cli, monkeypatch, greppable):
+    cli("ingest", write(turns()))
+    with monkeypatch.context() as patch:
+        patch.setattr(connection, "_finish", lambda *_: None)
+        cli("prune", "--older-than", "30d")
+    Path(f"{STORE}.rewrite").write_text(OLD)
+    assert cli("report").code == 0 and not on_disk(OLD)
+
+
+def test_prunes_and_ingests_at_once_lose_nothing(cli):
+    cli("ingest", write(turns()))
+    commands = [["prune", "--older-than", f"{days}d"] for days in (38, 30)]
+    commands += [["ingest", write([plain(started_at=ago(days=days))], f"{days}.jsonl")] for days in (2, 50)]
+    processes = [subprocess.Popen([COMMAND, *command]) for command in commands]
+    assert [process.wait() for process in processes] == [0] * 4
+    with duckdb.connect(STORE, read_only=True) as store:
+        assert store.sql("select count(*), count(question) from turns").fetchall() == [(5, 1)]
+
+
+def test_prune_erases_nothing_unless_told_what(cli):
+    assert cli("prune", "--older-than", "1d").fails_with("no store")
+    cli("ingest", write(turns()))
+    assert cli("prune").fails_with("--older-than")
+    assert cli("prune", "--turns").fails_with("--older-than")
+    assert cli("prune", "--before", "2099-01-01").fails_with("future")
+    assert cli("prune", "--older-than", "30").fails_with("not a duration")
