@@ -2,9 +2,16 @@ import argparse
 import contextlib
 import tempfile
 
-from benchmarks import patterns, spans, targets
+from benchmarks import commands, growth, patterns, shapes, spans, targets
 
-SUITES = {"targets": targets.run, "spans": spans.run, "patterns": patterns.run}
+SUITES = {
+    "targets": targets.run,
+    "commands": commands.run,
+    "shapes": shapes.run,
+    "growth": growth.run,
+    "spans": spans.run,
+    "patterns": patterns.run,
+}
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=…", description="Prints Markdown tables of times.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; default: all")

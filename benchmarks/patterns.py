@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.targets import forget
+from benchmarks.projects import forget
 from benchmarks.timing import heading, row, timed
 from rag_quality.api import Project
 from tests.questions import b_cubed, write_questions

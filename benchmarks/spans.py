@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from benchmarks.targets import forget
+from benchmarks.projects import forget
 from benchmarks.timing import heading, row, timed
 from tests.rows import COMMAND, write
 from tests.spans import langfuse, langsmith, otlp, phoenix, trace

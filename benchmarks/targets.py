@@ -1,32 +1,20 @@
 """The main job against its baselines, on turns of full size."""
 
-import json
-import shutil
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+from benchmarks.projects import SETTINGS, check_counts, forget, make_project
 from benchmarks.timing import baseline, heading, row, timed, versus
 from rag_quality.simulator.scenarios import Plan
 from rag_quality.simulator.traces import write_traces
 from tests.postgres_server import PostgresServer, find_programs
-from tests.rows import COMMAND, assert_matches_key, configure
-
-
-def forget():
-    shutil.rmtree(".rag-quality", ignore_errors=True)
-    Path("loaded.duckdb").unlink(missing_ok=True)
-
-
-def check_counts(key):
-    assert_matches_key(
-        json.loads(timed(COMMAND, "report", "--no-sync", "--format", "json", runs=1).output)["metrics"], key
-    )
+from tests.rows import COMMAND, configure
 
 
 def run(turns):
     plan = Plan(turns=turns)
-    key = write_traces(Path("traces.jsonl"), plan, versions=False)
+    key = make_project(plan)
     heading(f"{turns:,} turns, {Path('traces.jsonl').stat().st_size / 1e6:,.0f} MB of JSON Lines", "faster than")
     with PostgresServer(find_programs()) as server, server.new_database() as database:
         database.load("traces.jsonl")
@@ -41,7 +29,7 @@ def run(turns):
         check_counts(key)
         row("first ingest from a file", from_file, versus(from_file, load=load))
 
-        configure(f'[source]\nurl = "{database.url}"')
+        configure(f'{SETTINGS}[source]\nurl = "{database.url}"')
         from_database = timed(COMMAND, "ingest", before=forget)
         check_counts(key)
         row("first ingest from PostgreSQL", from_database, versus(from_database, script=script))

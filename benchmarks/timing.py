@@ -22,11 +22,13 @@ class Timing:
     output: str
 
 
-def timed(*command, runs=3, before=lambda: None, exits=(0,)):
+def timed(*command, runs=3, before=lambda: None, exits=(0,), typed=""):
     seconds, peak = [], 0
     for _ in range(runs):
         before()
-        done = subprocess.run([sys.executable, "-S", "-c", MEASURE, *map(str, command)], capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", MEASURE, *map(str, command)], input=typed, capture_output=True, text=True
+        )
         elapsed, kilobytes, code = done.stderr.split()[-3:]
         assert int(code) in exits, done.stderr
         seconds.append(float(elapsed))

@@ -13,9 +13,10 @@ from scipy import sparse
 Array = numpy.ndarray[Any, Any]
 Similarities = Callable[[slice], Array]  # of those items to every item
 
-NEIGHBOURS, STEPS = 8, 3
+FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, ITEMS_PER_NEIGHBOUR = 10, 24, 60  # more items make larger groups
+STEPS = 3
 FADE = 0.25  # how fast a neighbour's weight falls as it lags the nearest one
-LEAST_OVERLAP = 0.25
+LEAST_OVERLAP = 0.35
 NEGLIGIBLE = 0.01
 BLOCK = 512
 
@@ -59,7 +60,7 @@ def average_linkage(sums: Any, sizes: Array, least: float) -> Array:
 
 
 def _nearest(count: int, similarities: Similarities, floor: float) -> Any:
-    blocks, wanted = [], min(NEIGHBOURS, count)
+    blocks, wanted = [], min(max(FEWEST_NEIGHBOURS, count // ITEMS_PER_NEIGHBOUR), MOST_NEIGHBOURS, count)
     for start in range(0, count, BLOCK):
         block = similarities(slice(start, start + BLOCK))
         numpy.fill_diagonal(block[:, start:], -1)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from importlib.util import find_spec
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from rag_quality.grouping.cache import Cache
 from rag_quality.grouping.clustering import Array, Similarities
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-ENGLISH = "sentence-transformers/all-MiniLM-L12-v2"  # keeps close English intents apart much better
+# These keep close English intents apart much better. The first is the better, and takes four times as long.
+ENGLISH, QUICK_ENGLISH = "sentence-transformers/all-mpnet-base-v2", "sentence-transformers/all-MiniLM-L12-v2"
+QUICK_ABOVE = 2000
 ENGLISH_WORD = re.compile(r"(?i)\b(the|and|my|you|what|how|why|can|for|this|that|it|with|of|is|to|please)\b")
 ENGLISH_SHARE = 0.4  # of texts in Latin letters with such a word, for those to be taken as English
 SAVE_EVERY = 2048
@@ -29,9 +32,8 @@ def meaning(texts: list[str], model: str | None, cache: Cache, tell: Callable[[s
     is_english = numpy.zeros(len(texts), bool) if model else _english(texts)
     english = general = None
     if is_english.any():
-        found = _embedded(
-            [text for text, chosen in zip(texts, is_english, strict=True) if chosen], ENGLISH, cache, tell
-        )
+        name = QUICK_ENGLISH if is_english.sum() > QUICK_ABOVE else ENGLISH
+        found = _embedded(list(compress(texts, is_english)), name, cache, tell)
         english = numpy.zeros((len(texts), found.shape[1]), found.dtype)
         english[is_english] = found
     if not is_english.all():

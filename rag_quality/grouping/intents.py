@@ -1,5 +1,6 @@
 """Picks the way to group, and groups."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
@@ -15,7 +16,10 @@ from rag_quality.grouping.clustering import Array, Similarities, cluster
 from rag_quality.grouping.wording import wording_vectors
 
 MOST_TEXTS = 20_000  # the time grows with their square
-WORDING_WEIGHT, MEANING_FLOOR, WORDING_FLOOR = 0.3, 0.38, 0.25
+WORDING_WEIGHT, MEANING_FLOOR, WORDING_FLOOR = 0.3, 0.41, 0.25
+# Shorthand that small models do not know.
+SPELLED_OUT = {"pr": "pull request", "prs": "pull requests", "mr": "merge request", "deps": "dependencies"}
+SHORTHAND = re.compile(r"\b((?i:prs?|deps)|MR)(?![A-Za-z0-9])")
 Method = Literal["wording", "embeddings", "language model"]
 
 
@@ -32,7 +36,8 @@ class Grouping(Struct, frozen=True):
 
 def group_by_intent(texts: list[str], settings: Settings, store: Path, tell: Callable[[str], None]) -> Grouping:
     """The texts are distinct, the commonest first. Each is in exactly one intent."""
-    config, considered, notes = settings.config.patterns, texts[:MOST_TEXTS], []
+    config, notes = settings.config.patterns, []
+    considered = [SHORTHAND.sub(lambda found: SPELLED_OUT[found[0].lower()], text) for text in texts[:MOST_TEXTS]]
     has_model = config.model != "none" and embeddings.is_installed()
     method: Method = "language model" if config.llm.url else "embeddings" if has_model else "wording"
     if method == "wording" and config.model != "none":
