@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from rag_quality.analysis.curves import Curves, curves_of
-from rag_quality.analysis.scope import Scope
+from rag_quality.analysis.scope import ROUTE, Scope
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.stats.samples import Sample, Sums, merged
@@ -26,6 +26,7 @@ class Tally:
         overview = scope.overview
         is_bucketed = overview.conversations > MOST_CLUSTERS
         self._length = overview.turns / overview.conversations if is_bucketed else 0
+        self._is_by_route = group == ROUTE
         self._curves = curves_of(scope, metrics, group)
         sums = {metric.id: _sums(metric, self._curves.get(metric.id, {})) for metric in metrics}
         places = {
@@ -48,7 +49,9 @@ class Tally:
 
     @cached_property
     def groups(self) -> dict[str, Samples]:
-        return {key: self._samples([key], key) for key in self._by_cluster}
+        # Within a route the mix of routes says nothing, and would grow with the square of their number.
+        metrics = [metric for metric in self._places if not (self._is_by_route and metric == "route")]
+        return {key: self._samples([key], key, metrics) for key in self._by_cluster}
 
     def pooled(self, metrics: Iterable[str] | None = None) -> Samples:
         """All the groups as one."""
@@ -90,16 +93,15 @@ class Tally:
                 places.get("shares") or places.get("pooled totals" if curve_key is None else "") or places["totals"]
             )
             curve = self._curves.get(metric, {}).get(curve_key)
-            for value in self._values.get(metric, [None]):
-                by_cluster, by_day = (
-                    merged([_as_sums(cells[key], at, totals, places["sizes"], value) for key in keys])
-                    if cells
-                    else None
-                    for cells, at in ((self._by_cluster, 1), (self._by_day, 2))
-                )
-                assert by_cluster
+            by_cluster, by_day = (
+                _as_sums([cells[key] for key in keys], at, totals, places["sizes"], self._values.get(metric))
+                if cells
+                else {}
+                for cells, at in ((self._by_cluster, 1), (self._by_day, 2))
+            )
+            for value, sums in by_cluster.items():
                 samples[metric if value is None else f"{metric}.{value}"] = Sample(
-                    by_cluster, self._length, squares or 0, repeats, curve, by_day
+                    sums, self._length, squares or 0, repeats, curve, by_day.get(value)
                 )
         return samples
 
@@ -112,11 +114,20 @@ def _transposed(rows: list[tuple[Any, ...]], cluster_at: int) -> dict[str, list[
     return {key: list(zip(*own, strict=True)) for key, own in cells.items()}
 
 
-def _as_sums(columns: list[tuple[Any, ...]], clusters: int, totals: int, sizes: int, value: str | None) -> Sums:
-    counted = (
-        columns[totals] if value is None else [counts.get(value, 0) if counts else 0 for counts in columns[totals]]
-    )
-    return Sums(columns[clusters], counted, columns[sizes])
+def _as_sums(
+    groups: list[list[tuple[Any, ...]]], clusters: int, totals: int, sizes: int, values: list[str] | None
+) -> dict[str | None, Sums]:
+    """The groups as one: for each of a share's values, or else under None."""
+    if values is None:
+        return {None: merged([Sums(columns[clusters], columns[totals], columns[sizes]) for columns in groups])}
+    whole = merged([Sums(columns[clusters], columns[sizes], columns[sizes]) for columns in groups])
+    places = {cluster: place for place, cluster in enumerate(whole.clusters)}
+    counted = {value: [0] * len(places) for value in values}
+    for columns in groups:
+        for cluster, counts in zip(columns[clusters], columns[totals], strict=True):
+            for value, count in (counts or {}).items():
+                counted[value][places[cluster]] += count
+    return {value: Sums(whole.clusters, own, whole.sizes) for value, own in counted.items()}
 
 
 def _sums(metric: Metric, curves: Curves) -> dict[str, str]:

@@ -228,7 +228,8 @@ def patterns(
     """
     from rag_quality.cli import output as outputs
     from rag_quality.cli.messages import tell
-    from rag_quality.render.patterns import patterns_message
+    from rag_quality.render.patterns import announcement
+    from rag_quality.render.slack import message
 
     if (adopt and dismiss) or (command and not adopt):
         raise UsageError("give --adopt, with or without --command, or else --dismiss")
@@ -241,7 +242,7 @@ def patterns(
         tell(f"Recorded “{pattern.label}” as {'adopted' if adopt else 'dismissed'} in {opened.settings.file}")
         return
     shown.show(found)
-    if notify and not opened.announce(found, lambda new: outputs.notify(patterns_message(new))):
+    if notify and not opened.announce(found, lambda new: outputs.notify(message(announcement(new)))):
         tell("No pattern is new, so nothing was posted.")
 
 

@@ -3,7 +3,6 @@
 from rag_quality.analysis import numbers
 from rag_quality.analysis.pattern_results import Adoption, CommandUse, Pattern, Patterns
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span, shortened
-from rag_quality.render.slack import message
 
 SHOWN_PATTERNS, SHOWN_IDS = 15, 2
 
@@ -28,9 +27,9 @@ def patterns_document(found: Patterns) -> Document:
     return [*document, Heading("Notes"), Bullets(notes)] if notes else document
 
 
-def patterns_message(patterns: list[Pattern]) -> dict[str, object]:
+def announcement(patterns: list[Pattern]) -> list[str]:
     lines = [f"• {pattern.id} {shortened(pattern.label, 120)} ({_figures(pattern)})" for pattern in patterns]
-    return message(["New recurring questions", *lines])
+    return ["New recurring questions", *lines]
 
 
 def _pattern(pattern: Pattern) -> Document:
