@@ -32,6 +32,8 @@ def serve(arguments: list[str]) -> None:
             print(json.dumps({"systemMessage": remark}), flush=True)
     except BaseException as error:
         print(f"rag-quality hook: the prompt was not logged: {type(error).__name__}: {error}", file=sys.stderr)
+    finally:
+        signal.alarm(0)
 
 
 def record(event: dict[str, str], log: Path) -> str | None:

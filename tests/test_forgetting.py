@@ -117,8 +117,8 @@ def test_whole_turns_go_and_stay_gone(cli, report, greppable):
     write(rows := turns())
     report()
     assert cli("prune", "--before", ago(days=38), "--turns", "--format", "json").json["turns"] == 1
-    write(rows[::-1])
-    assert report()["turns"]["finished"] == 2
+    write([*rows, plain(started_at="1970-01-02T00:00:00Z")])
+    assert [report()["turns"][key] for key in ("finished", "rejected")] == [2, 1]
 
 
 @pytest.mark.parametrize(

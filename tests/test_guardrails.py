@@ -276,3 +276,10 @@ def test_a_guardrails_figure_is_compared_and_gated(cli):
         len(cli("traces", "model_failure.timeout", "traces.jsonl", "--limit", 0, "--format", "json").json["turns"])
         == 14 + 175
     )
+
+
+def test_labels_saved_with_decomposed_letters_find_their_turn(cli):
+    configure(JUDGE)
+    write(["id,verdict", "\u1110\u1165\u11ab,pass"], "labels.csv")
+    found = cli("guardrails", write([plain(judged(facts=9), id="턴")]), "--labels", "labels.csv", "--format", "json")
+    assert found.json["metrics"]["judge_agreement"]["of"] == 1

@@ -37,6 +37,11 @@ def test_each_log_is_recognised_and_short_inputs_are_left_out(cli, report, shape
     assert [(pattern["label"], pattern["count"]) for pattern in found] == [("open a PR", 3)]
 
 
+def test_sessions_that_only_newer_lines_have(report):
+    lines = [LINES["claude"](n, "open a PR") | ({"sessionId": "s"} if n >= 300 else {}) for n in range(310)]
+    assert report(write(lines))["turns"]["conversations"] == 301
+
+
 def test_a_log_of_model_calls_is_no_prompt_log(report):
     summary = report(write([{"ts": ago(days=1), "session_id": "s", "prompt": "hi", "response": "hello"}]))
     assert (summary["pack"], summary["turns"]["finished"]) == ("standard", 1)

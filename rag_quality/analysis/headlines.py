@@ -45,7 +45,8 @@ def headlines(report: Report | None, gate: Gate | None) -> list[Headline]:
         for check in (gate.checks if gate else ())
         if check.status in ("error", "fail") and (check.change, check.metric) not in told
     ]
-    if report and not any(headline.mood in ("worse", "better") for headline in found):
+    is_red = any(check.status == "fail" and check.change for check in (gate.checks if gate else ()))
+    if report and not is_red and not any(headline.mood in ("worse", "better") for headline in found):
         broken = [contract.name for contract in report.contracts if contract.broken]
         command = f"rag-quality traces contract.{broken[0]} --not" if broken else None
         mood: Mood = "neutral" if report.turns.finished else "warning"

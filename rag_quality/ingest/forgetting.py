@@ -24,6 +24,10 @@ class Cutoffs(Struct, frozen=True):
     turns: datetime = EARLIEST
 
     @property
+    def latest(self) -> datetime:
+        return max(self.text, self.turns)
+
+    @property
     def whole_turns(self) -> str:
         return f"started_at < {literal(self.turns)}"
 
@@ -66,7 +70,7 @@ def forget(store: Store, rules: RuleSet, asked: Cutoffs | None) -> Pruned:
     store.rows(f"create or replace temp table erasing as select seq from facts where {cutoffs.text_only}")
     if pruned.texts:
         keep_values(store, rules, cutoffs.text_only)
-    store.rows(query("erase", whole_turns=cutoffs.whole_turns, before=literal(max(cutoffs.text, cutoffs.turns))))
+    store.rows(query("erase", whole_turns=cutoffs.whole_turns, before=literal(cutoffs.latest)))
     store.mark_for_rewrite()
     return pruned
 
@@ -76,11 +80,13 @@ def drop_forgotten(store: Store, first_seq: int) -> int:
     past = past_cutoffs(store)
     if past == Cutoffs():
         return 0
+    if store.value(f"select count(*) from turns where seq >= {first_seq} and started_at < {literal(past.latest)}"):
+        store.mark_for_rewrite()  # even a row that is rejected has been written
     erased = "select id from turns where seq in (select seq from kept)"
     dropped: int = sum(
         store.value(f"delete from {table} where seq >= {first_seq} and ({condition})")
         for table, condition in (
-            ("turns", f"id in ({erased}) or {past.whole_turns}"),
+            ("turns", f"id in ({erased}) or (problem is null and {past.whole_turns})"),
             ("spans", f"trace_id in ({erased})"),
         )
     )

@@ -105,11 +105,9 @@ class Mapping:
 
 def _later_names(field: str) -> list[str]:
     """A key may first appear far into a file. An error's often does."""
-    return (
-        [name for group in FIELD_NAMES[field] for name in group]
-        if field == "error"
-        else [field, *["route_type"] * (field == "route")]
-    )
+    if field == "error":
+        return [name for group in FIELD_NAMES[field] for name in group]
+    return [field, *{"route": ["route_type"], "session_id": ["sessionId"]}.get(field, [])]
 
 
 def _with_later_keys(sampled: list[str], wanted: dict[str, list[str]]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def read_labels(path: Path) -> dict[str, bool]:
 def _parsed(name: str, content: bytes) -> dict[str, bool]:
     """A row with no verdict is not labelled yet."""
     text = b"".join(utf8_blocks([content], encoding_of(content))).decode(errors="replace")
+    text = unicodedata.normalize("NFC", text)  # as stored ids are
     for delimiter in DELIMITERS:
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
         header = next((row for row in reader if among(ID_NAMES, row) and among(VERDICT_NAMES, row)), None)
