@@ -8,6 +8,7 @@ from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier, literal, query
 from rag_quality.stats.samples import QUANTILE_GRID, Curve
 
+MOST_LISTED = 1_000_000  # turns whose values fit in memory as one list
 Curves = dict[str | None, Curve]  # by group; None is all of them together
 
 
@@ -21,7 +22,7 @@ def curves_of(scope: Scope, metrics: Sequence[Metric], group: str) -> dict[str, 
     for family in alike.values():
         probabilities, column = sorted({*QUANTILE_GRID, *(metric.quantile for metric in family)}), family[0].column
         sql = query(
-            "curves",
+            "curves" if scope.overview.turns <= MOST_LISTED else "curves_by_counting",
             facts=scope.all_facts,
             group=group,
             column=identifier(column or ""),
