@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from rag_quality.cli.commands import COMMANDS
+from rag_quality.cli.main import run
 from rag_quality.config.loading import parse_toml
 from rag_quality.config.model import Config
 from rag_quality.grouping import embeddings
-from rag_quality.simulator.demo import make_demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.relative_to(ROOT).as_posix(): path.read_text() for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
@@ -23,7 +23,9 @@ def blocks(language, text):
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    return make_demo(tmp_path_factory.mktemp("manual") / "demo").parent
+    folder = tmp_path_factory.mktemp("manual") / "demo"
+    assert run(["demo", str(folder)]) == 0
+    return folder
 
 
 @pytest.mark.parametrize("page", sorted(page for page, text in PAGES.items() if blocks("(?:console|python)", text)))
