@@ -141,5 +141,5 @@ def _nothing_found(report: Report) -> Note:
     compared = [*report.comparisons, *([previous] if previous else [])]
     if not compared:
         return Note("headline.nothing_to_compare")
-    is_open = any(found.metrics[name].needed for found in compared for name in report.primary if name in found.metrics)
+    is_open = any(found.awaits_turns(report.primary) for found in compared)
     return Note("compare.cannot_tell" if is_open else "compare.nothing_found")

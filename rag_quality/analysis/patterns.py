@@ -39,7 +39,7 @@ def find_patterns(history: History, where: str | None, store: Path, tell: Callab
     prints = [[fingerprint(texts[member]) for member in intent.members] for intent in grouping.intents]
     places = {found: place for place, own in enumerate(prints) for found in own}
     intent_of = {text: places[fingerprint(text)] for text in set(spellings)} if requests else {}
-    turns: dict[int | None, list[Asked]] = defaultdict(list)
+    turns: dict[int, list[Asked]] = defaultdict(list)
     for turn in requests:
         turns[intent_of[turn.text]].append(turn)
     decided = {intent_of.get(decision.question, -place): decision for place, decision in enumerate(decisions, 1)}
@@ -47,7 +47,7 @@ def find_patterns(history: History, where: str | None, store: Path, tell: Callab
         _pattern(
             history,
             turns[place],
-            [texts[member] for member in intent.members],
+            prints[place],
             intent.label,
             span,
             decided[place].status if place in decided else None,
@@ -74,14 +74,14 @@ def find_patterns(history: History, where: str | None, store: Path, tell: Callab
 def _pattern(
     history: History,
     turns: list[Asked],
-    typical_first: list[str],
+    typical_first: list[str],  # fingerprints
     label: str | None,
     span: Span,
     status: str | None,
     *,
     was_sent: bool,
 ) -> Pattern:
-    places = {fingerprint(text): place for place, text in enumerate(typical_first)}
+    places = {own: place for place, own in enumerate(typical_first)}
     ranked = sorted(commonest([turn.text for turn in turns]), key=lambda own: (-own[1], places[fingerprint(own[0])]))
     examples = [text for text, _ in ranked[:SHOWN_EXAMPLES]]
     parts = Counter(TREND_PARTS * (turn.at - span[0]) // (span[1] - span[0]) for turn in turns)

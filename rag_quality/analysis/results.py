@@ -135,6 +135,10 @@ class Comparison(Struct, frozen=True):
     vanished_events: list[str]
     notes: list[Note]
 
+    def awaits_turns(self, names: list[str]) -> bool:
+        """Whether more turns would settle the verdict on any of these metrics."""
+        return any(self.metrics[name].needed for name in names if name in self.metrics)
+
 
 class Flow(Struct, frozen=True):
     source: str

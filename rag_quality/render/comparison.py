@@ -118,7 +118,7 @@ def routes_to_show(comparison: Comparison, report: Report) -> dict[str, Contrast
 
 
 def no_findings(comparison: Comparison, report: Report, say: Words) -> str:
-    is_open = any(comparison.metrics[name].needed for name in report.primary if name in comparison.metrics)
+    is_open = comparison.awaits_turns(report.primary)
     is_empty = not (comparison.before.turns and comparison.after.turns)
     return say("compare.cannot_tell" if is_open or is_empty else "compare.nothing_found")
 

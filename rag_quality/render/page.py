@@ -23,6 +23,7 @@ from rag_quality.render.document import Diff, Grid, Span
 from rag_quality.render.guardrails import guardrail_sections
 from rag_quality.render.report import MOST_SHARES, breakdown, busiest_routes, by_section
 from rag_quality.rules.model import family
+from rag_quality.stats.verdicts import harm
 
 HEADLINE = ("format_compliance", "hitl", "search_retry", "failed", "latency_p95", "cost", "correction", "latency_p50")
 TILES, MOST_CARDS, MOST_MARKERS, MOST_DIFF_LINES, MOST_CONTRACTS = 6, 12, 12, 300, 30
@@ -161,8 +162,8 @@ class Page:
             definition = self.definition(name)
             scale = 1 if definition.is_rate else abs(contrast.before.value or 0)
             if definition.better and scale and contrast.low is not None and contrast.high is not None:
-                sign = -1 if definition.better == "higher" else 1
-                found[name] = sorted(sign * end / scale for end in (contrast.low, contrast.delta or 0, contrast.high))
+                ends = (contrast.low, contrast.delta or 0, contrast.high)
+                found[name] = sorted(harm(end, definition.better) / scale for end in ends)
         reach = max((abs(end) for ends in found.values() for end in ends), default=0) or 1
         return {name: tuple(round(50 + 48 * end / reach, 1) for end in ends) for name, ends in found.items()}
 
