@@ -34,6 +34,7 @@ pin:
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q rag_quality
 	touch $@
 
 $(VENV)/extras: $(VENV)/installed

@@ -1,7 +1,9 @@
 import argparse
+import compileall
 import contextlib
 import tempfile
 
+import rag_quality
 from benchmarks import commands, growth, patterns, shapes, spans, targets
 
 SUITES = {
@@ -17,6 +19,7 @@ parser = argparse.ArgumentParser(prog="make bench ARGS=…", description="Prints
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; default: all")
 parser.add_argument("--turns", type=int, default=200_000)
 arguments = parser.parse_args()
+compileall.compile_dir(rag_quality.__path__[0], quiet=1)  # as installing it does
 for name in arguments.suites or SUITES:
     with tempfile.TemporaryDirectory(prefix="rag-quality-bench-") as folder, contextlib.chdir(folder):
         SUITES[name](arguments.turns)

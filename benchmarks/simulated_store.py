@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 import pyarrow
 
-from rag_quality.analysis.scope import History
+from rag_quality.analysis.history import History
 from rag_quality.config.loading import parse_toml
 from rag_quality.config.model import Config, Settings
 from rag_quality.config.selection import select
@@ -53,7 +53,7 @@ class SimulatedStore:
                 rows.append(_stored_form(logbook.row(turn)))
                 shapes[shape] = len(rows)
             played.append((seq, shapes[shape], turn.conversation, turn.started, turn.clock - turn.started))
-        connection = duckdb.connect(config={"threads": 1})
+        connection = duckdb.connect(config={"threads": 1}).execute("attach ':memory:' as store; use store")
         names = ["seq", "shape", "conversation", "started", "duration"]
         connection.register("played", pyarrow.table(list(zip(*played, strict=True)), names=names))
         self.store = Store(connection, Path("memory"))

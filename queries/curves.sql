@@ -1,20 +1,31 @@
--- One row: a group (null: all of them), with the sorted values on either side of each probability, between which percentile_cont lies.
-with sorted as (
-    select group_key, list_sort(list({{column}})) as items
-    from (select {{group}} as group_key, {{column}} from ({{facts}}))
-    where {{column}} is not null
-    group by grouping sets ((group_key), ())
+-- One row: a group (null: all of them), with enough of its sorted values to draw its distribution.
+-- Equal values are counted, not listed, so that the sort can spill to disk.
+with counted as (
+    select group_key, item, count(*) as copies
+    from (select {{group}} as group_key, {{column}} as item from ({{facts}}))
+    where item is not null
+    group by grouping sets ({{sets}})
 ),
 
-places as (
-    select group_key, items, [1 + share * (len(items) - 1) for share in {{probabilities}}::double[]] as places
-    from sorted
-    where items is not null
+-- One row: a distinct value, and the places, from 0, of its first and last copy.
+ranked as (
+    select
+        group_key,
+        item,
+        (sum(copies) over (partition by group_key order by item rows unbounded preceding))::bigint - 1 as last,
+        last - copies + 1 as first,
+        total
+    from counted
+    join (select group_key as own_key, sum(copies)::bigint as total from counted group by own_key)
+        on group_key is not distinct from own_key
 )
 
 select
     group_key,
-    places,
-    list_select(items, [floor(place)::bigint for place in places]) as below,
-    list_select(items, [ceil(place)::bigint for place in places]) as above
-from places
+    list([first / greatest(total - 1, 1), last / greatest(total - 1, 1), item])
+from ranked
+-- The values around each wanted quantile, which is thus exact, and at even steps of log-odds, for tails as fine as the middle.
+where {{is_wanted}}
+    or floor(10 * ln((first + 0.5) / (total - first - 0.5))) != floor(10 * ln((last + 1.5) / greatest(total - last - 1.5, 0.1)))
+    or first = 0
+group by group_key

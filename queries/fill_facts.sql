@@ -4,6 +4,7 @@ select
     seq,
     edition,
     md5_number_lower(coalesce('session ' || session_id, id)) as conversation,
+    (conversation % {{buckets}})::smallint as conversation_bucket,
     null::timestamptz as resumed_at,
     {{columns}}
 from ({{turns}})

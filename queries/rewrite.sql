@@ -5,9 +5,6 @@ insert into fresh.turns from store.turns;
 insert into fresh.spans from store.spans;
 checkpoint fresh;
 set force_compression = 'auto';
-insert into fresh.facts from store.facts;
-insert into fresh.kept from store.kept;
-insert into fresh.parts from store.parts;
-insert into fresh.rejects from store.rejects;
+{{other_tables}}
 insert into fresh.meta from store.meta where key != {{mark}};
 checkpoint fresh;

@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import sys
 
 
@@ -11,9 +12,13 @@ def main() -> None:
 
         serve(arguments[1:])
     else:
+        gc.set_threshold(100_000)  # imports and rows of sums make many objects, and hardly any cycles
         from rag_quality.cli.main import main as run_command
 
-        run_command()
+        try:
+            run_command()
+        finally:
+            gc.freeze()  # or else the interpreter would search them all once more as it exits
 
 
 if __name__ == "__main__":

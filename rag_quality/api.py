@@ -17,12 +17,12 @@ from rag_quality.analysis import reports, trend
 from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.details import AnyReport, with_details
 from rag_quality.analysis.guardrails import guardrail_health, sample_to_label
+from rag_quality.analysis.history import History
 from rag_quality.analysis.known_changes import ChangeList, all_changes, listed, localised, recorded_changes
 from rag_quality.analysis.pattern_results import Pattern, Patterns
 from rag_quality.analysis.queries import Table, run_query
 from rag_quality.analysis.results import Compared, Comparison, Estimate, GuardrailReport, Report
 from rag_quality.analysis.rule_usage import RuleUsage, rule_usage
-from rag_quality.analysis.scope import History
 from rag_quality.analysis.turns import Timeline, TurnList, timeline, turns_behind
 from rag_quality.changes.model import Change
 from rag_quality.config.appending import with_entry

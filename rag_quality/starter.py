@@ -9,7 +9,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rag_quality.analysis.scope import History
+from rag_quality.analysis.history import History
 from rag_quality.changes.git import HistoryError, Repository
 from rag_quality.changes.prompt_text import DATA, SCRIPTS, constants_in, decoded
 from rag_quality.config.appending import toml_string
@@ -35,11 +35,11 @@ def starter_config(location: str, settings: Settings, history: History | None) -
     """Without a history, the source could not be read for want of a mapping."""
     folder, scope = settings.file.parent, history.everything if history else None
     events = (
-        [(name, turns) for name, _, turns in scope.store.rows(query("event_names", facts=scope.facts)) if name]
+        [(name, turns) for name, _, turns in scope.rows(query("event_names", facts=scope.facts)) if name]
         if scope
         else []
     )
-    notes = mapping_notes(scope.store) if scope else []
+    notes = mapping_notes(history.store) if history else []
     environment = Environment(
         loader=PackageLoader("rag_quality.reports", "."), undefined=StrictUndefined, trim_blocks=True
     )

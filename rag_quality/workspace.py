@@ -15,6 +15,7 @@ from rag_quality.errors import UsageError
 from rag_quality.ingest.forgetting import Cutoffs, count_erased, due_cutoffs, forget
 from rag_quality.ingest.results import Ingested, Listener, Pruned
 from rag_quality.ingest.run import Survey, changed, ingest, survey
+from rag_quality.rules.day_sums import refresh_sums
 from rag_quality.rules.facts import facts_are_current, load_rules
 from rag_quality.rules.model import RuleSet
 from rag_quality.rules.packs import PROMPT_LOG
@@ -60,7 +61,9 @@ class Workspace(Struct, frozen=True):
             if dry_run:
                 return replace(count_erased(store, cutoffs or Cutoffs()), dry_run=True)
             with store.transaction():
-                return forget(store, rules, cutoffs)
+                pruned = forget(store, rules, cutoffs)
+                refresh_sums(store, rules)
+            return pruned
 
     @contextmanager
     def reading(self, locations: Sequence[Location], reach: Reach | None = None) -> Iterator[tuple[Store, RuleSet]]:

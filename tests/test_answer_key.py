@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from rag_quality.analysis import curves
 from rag_quality.rules.packs import load_pack
 from rag_quality.simulator.demo import demo_config
 from rag_quality.simulator.scenarios import Plan
@@ -53,10 +52,3 @@ def test_the_reference_simulator_agrees(report, tmp_path):
     )
     expected = json.loads((tmp_path / "key").read_text())["scopes"]["all"]["metrics"]
     assert counts(report("traces.jsonl"), *expected) == [(found["count"], found["of"]) for found in expected.values()]
-
-
-def test_quantiles_of_many_turns_are_those_of_few(report, simulated, monkeypatch):
-    listed = report(simulated[0], "--by", "day")
-    monkeypatch.setattr(curves, "MOST_LISTED", 0)
-    counted = report(simulated[0], "--by", "day")
-    assert all(counted[key] == listed[key] for key in ("metrics", "routes", "groups"))

@@ -87,7 +87,7 @@ def test_a_shift_in_the_mix_is_a_finding_and_not_a_regression(compare):
     assert compliance["raw_delta"] == pytest.approx(-0.4 * 0.38, abs=0.003)
     assert (compliance["verdict"], compliance["delta"]) == ("no_change", pytest.approx(0, abs=0.003))
     assert found["metrics"]["route.HARD"]["verdict"] == "changed"
-    assert "HARD 10% → 50%" in found["notes"][0]
+    assert "HARD 10.0% → 50.0%" in found["notes"][0]
 
 
 def test_latency_is_adjusted_for_the_mix_too(compare):

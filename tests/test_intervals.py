@@ -6,7 +6,9 @@ from statsmodels.stats.proportion import proportion_confint
 
 from rag_quality.stats.distributions import t_critical
 from rag_quality.stats.intervals import mean_interval, quantile_interval, rate_interval, wilson
-from rag_quality.stats.samples import QUANTILE_GRID, Curve, Sample, Sums
+from rag_quality.stats.samples import Curve, Sample, Sums
+
+QUANTILE_GRID = numpy.linspace(0, 1, 401).tolist()
 
 
 def sample_of(values, clusters, curve=None):

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from rag_quality.analysis.comparison import Pairing, paired
-from rag_quality.analysis.scope import History
+from rag_quality.analysis.history import History
 from rag_quality.changes.model import Change, Rollout
 from rag_quality.changes.timeline import Sides, sides
 from rag_quality.config.units import TICK
@@ -27,7 +27,7 @@ def in_period(history: History, changes: list[Change]) -> list[Change]:
             not selection.until or change.start < selection.until
         )
         has_traces = oldest and (change.start > oldest or change.is_side_by_side) and change.start < history.end
-        if is_in_period and has_traces and change.touches([selection.route] if selection.route else []):
+        if is_in_period and has_traces and change.touches(selection.routes):
             chosen.append(change)
     return chosen
 
@@ -56,7 +56,9 @@ def at_moment(history: History, changes: list[Change], moment: datetime) -> Pair
 
 def of_versions(history: History, changes: list[Change], old: str, new: str) -> Pairing:
     """As the rollout from one to the other was judged, if there was one; else over each version's own time."""
-    scopes = [history.period.where(f"prompt_version = {literal(version)}") for version in (old, new)]
+    scopes = [
+        history.period.where(f"prompt_version = {literal(version)}", on="prompt_version") for version in (old, new)
+    ]
     for version, scope in zip((old, new), scopes, strict=True):
         if not scope.overview.turns:
             known = history.store.rows(

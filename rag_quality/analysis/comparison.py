@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import cache, partial
 
 from msgspec import Struct
 
 from rag_quality.analysis.contrasts import Contraster
 from rag_quality.analysis.findings import by_importance, findings
+from rag_quality.analysis.history import History
 from rag_quality.analysis.known_changes import localised
+from rag_quality.analysis.numbers import percent
 from rag_quality.analysis.results import Comparison, Contrasts, Side
-from rag_quality.analysis.scope import History, Scope
+from rag_quality.analysis.scope import Scope
 from rag_quality.analysis.side import SideData
 from rag_quality.changes.model import Change
 from rag_quality.changes.timeline import Sides
@@ -49,17 +52,17 @@ def paired(history: History, change: Change, sides: Sides) -> Pairing:
         sides.cut_short_by and sides.after_until < history.end
     )
     if (rollout := change.rollout) and rollout.shared_until:
-        before = before.where(f"{rollout.field} in ({literals(rollout.old)})")
-        after = after.where(f"{rollout.field} in ({literals([rollout.new])})")
+        before = before.where(f"{rollout.field} in ({literals(rollout.old)})", on=rollout.field)
+        after = after.where(f"{rollout.field} in ({literals([rollout.new])})", on=rollout.field)
         is_filling = history.selection.now - rollout.shared_until < DAY
     elif rollout:  # during a rolling deploy some turns still ran the old one
-        after = after.where(f"coalesce({rollout.field} not in ({literals(rollout.old)}), true)")
+        after = after.where(f"coalesce({rollout.field} not in ({literals(rollout.old)}), true)", on=rollout.field)
     return Pairing(change, before, after, sides, is_filling)
 
 
 def contraster_of(history: History, pairing: Pairing, only: str | None = None) -> Contraster:
     before, after = (SideData(scope, days=pairing.has_days, only=only) for scope in (pairing.before, pairing.after))
-    return Contraster(before, after, history.settings.config.compare, _turns_a_day(history, pairing))
+    return Contraster(before, after, history.settings.config.compare, cache(partial(_turns_a_day, history, pairing)))
 
 
 def compare(history: History, pairing: Pairing, budget_part: float = 1) -> Comparison:
@@ -123,7 +126,7 @@ def _data_notes(pairing: Pairing, contraster: Contraster, pooled: Contrasts) -> 
             yield Note(key)
             return
     shifts = [
-        f"{name.partition('.')[2]} {found.before.value:.0%} → {found.after.value:.0%}"
+        f"{name.partition('.')[2]} {percent(found.before.value or 0)} → {percent(found.after.value or 0)}"
         for name, found in pooled.items()
         if family(name) == "route" and found.verdict == "changed"
     ]

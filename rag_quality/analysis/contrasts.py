@@ -1,6 +1,7 @@
 """Sets each metric on one side against the other, pooled and for each route."""
 
 import math
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -25,7 +26,9 @@ FIRST_GUESS = 200  # turns to wait for while one side has none to go by
 
 
 class Contraster:
-    def __init__(self, before: SideData, after: SideData, config: CompareConfig, turns_a_day: float | None) -> None:
+    def __init__(
+        self, before: SideData, after: SideData, config: CompareConfig, turns_a_day: Callable[[], float | None]
+    ) -> None:
         self.before, self.after, self._config, self._turns_a_day = before, after, config, turns_a_day
         self.routes = sorted({*before.routes, *after.routes})
         self._metrics = after.scope.rules.metrics
@@ -66,27 +69,27 @@ class Contraster:
     def vanished_events(self, routes: list[str]) -> list[str]:
         if (key := tuple(routes)) not in self._vanished:
             events = self.after.scope.rules.events
-            self._vanished[key] = [name for name, column in events.items() if self._has_vanished(column, routes)]
+            self._vanished[key] = [name for name in events if self._has_vanished(name, routes)]
         return self._vanished[key]
 
     def new_events(self) -> list[str]:
         before, after = self.before, self.after
         return [
             name
-            for name, column in after.scope.rules.events.items()
-            if before.count("turns", self.routes)
-            and not before.count(column, self.routes)
-            and after.count(column, self.routes) >= 3
+            for name in after.scope.rules.events
+            if before.finished(self.routes)
+            and not before.with_event(name, self.routes)
+            and after.with_event(name, self.routes) >= 3
         ]
 
-    def _has_vanished(self, column: str, routes: list[str]) -> bool:
-        if self.after.count(column, routes):
+    def _has_vanished(self, event: str, routes: list[str]) -> bool:
+        if self.after.with_event(event, routes):
             return False
         rates = {
-            route: self.before.count(column, [route]) / max(self.before.count("turns", [route]), 1) for route in routes
+            route: self.before.with_event(event, [route]) / max(self.before.finished([route]), 1) for route in routes
         }
-        expected = sum(rate * self.after.count("turns", [route]) for route, rate in rates.items())
-        return min(expected, self.before.count(column, routes)) >= FREQUENT
+        expected = sum(rate * self.after.finished([route]) for route, rate in rates.items())
+        return min(expected, self.before.with_event(event, routes)) >= FREQUENT
 
     def _contrast(self, name: str, before: ByRoute, after: ByRoute, alpha: float, routes: list[str]) -> Contrast:
         metric, is_pooled = self._metrics[family(name, self._metrics)], routes == self.routes
@@ -117,7 +120,7 @@ class Contraster:
     def _rests_on_vanished(self, metric: Metric, before: Figure, after: Figure, routes: list[str]) -> bool:
         if metric.events.intersection(self.vanished_events(routes)):
             return True
-        turns_before, turns_after = (side.count("turns", routes) for side in (self.before, self.after))
+        turns_before, turns_after = (side.finished(routes) for side in (self.before, self.after))
         if not metric.evidence or not turns_before or metric.kind == "share":
             return False
         # What is counted, or the whole denominator, can vanish while the event itself is still logged.
@@ -131,7 +134,7 @@ class Contraster:
     def _needed(self, turns: float, on_both_sides: bool) -> Needed:
         step = 10 ** max(int(math.log10(max(turns, 1))) - 1, 1)
         rounded = math.ceil(min(turns, 1e9) / step) * step or step
-        days = math.ceil(10 * rounded / self._turns_a_day) / 10 if self._turns_a_day else None
+        days = math.ceil(10 * rounded / pace) / 10 if (pace := self._turns_a_day()) else None
         return Needed(rounded, days, on_both_sides)
 
 

@@ -2,35 +2,41 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
-from rag_quality.analysis.scope import Scope
+from rag_quality.analysis.scope import Key, Scope
 from rag_quality.rules.model import Metric
-from rag_quality.sqltext import identifier, literal, query
-from rag_quality.stats.samples import QUANTILE_GRID, Curve
+from rag_quality.sqltext import identifier, query
+from rag_quality.stats.samples import Curve
 
-MOST_LISTED = 1_000_000  # turns whose values fit in memory as one list
-Curves = dict[str | None, Curve]  # by group; None is all of them together
+Curves = dict[Any, Curve]  # by group; None is all of them together
 
 
-def curves_of(scope: Scope, metrics: Sequence[Metric], group: str) -> dict[str, Curves]:
+def curves_of(scope: Scope, metrics: Sequence[Metric], group: Key, *, pooled: bool) -> dict[str, Curves]:
     """Metrics that differ only in their quantile share one sort."""
     alike = defaultdict(list)
     for metric in metrics:
-        if metric.kind == "quantile":
-            alike[metric.definition.value, metric.definition.of, metric.definition.include_running].append(metric)
+        alike[metric.definition.value, metric.definition.of, metric.definition.include_running].append(metric)
     found: dict[str, Curves] = {}
     for family in alike.values():
-        probabilities, column = sorted({*QUANTILE_GRID, *(metric.quantile for metric in family)}), family[0].column
+        column = identifier(family[0].column or "")
         sql = query(
-            "curves" if scope.overview.turns <= MOST_LISTED else "curves_by_counting",
-            facts=scope.all_facts,
-            group=group,
-            column=identifier(column or ""),
-            probabilities=literal(str(probabilities)),
+            "curves",
+            facts=scope.facts_for(column, group.sql),
+            group=group.sql,
+            column=column,
+            sets="(group_key, item)" + ", (item)" * pooled,
+            is_wanted=" or ".join(
+                f"{metric.quantile}::double * (total - 1) between first - 1 and last + 1" for metric in family
+            ),
         )
-        curves = {
-            key: Curve(probabilities, [low + place % 1 * (high - low) for place, low, high in zip(*lists, strict=True)])
-            for key, *lists in scope.store.rows(sql)
-        }
+        curves = {key: _curve(sorted(points)) for key, points in scope.rows(sql)}
         found |= {metric.id: curves for metric in family}
     return found
+
+
+def _curve(points: list[list[float]]) -> Curve:
+    return Curve(
+        [probability for first, last, _ in points for probability in (first, last)],
+        [value for *_, value in points for _ in range(2)],
+    )

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.comparison import compare, paired
 from rag_quality.analysis.guardrails import guardrail_health
+from rag_quality.analysis.history import History
 from rag_quality.analysis.known_changes import localised
 from rag_quality.analysis.results import Comparison, Details, Example, Flow, Report
-from rag_quality.analysis.scope import ROUTE, History, Scope
+from rag_quality.analysis.scope import ROUTE, Scope
 from rag_quality.analysis.summary import broken_contracts
 from rag_quality.analysis.trend import long_trend
 from rag_quality.analysis.turns import turns_behind
@@ -71,7 +72,7 @@ def _loop(scope: Scope) -> list[Flow]:
         return []
     low_confidence = "low_confidence" if "low_confidence" in scope.rules.signals else "false"
     turns: Counter[tuple[str, str]] = Counter()
-    for was_unsure, retried, recovered, handed_off, fate, count in scope.store.rows(
+    for was_unsure, retried, recovered, handed_off, fate, count in scope.rows(
         query("loop_paths", facts=scope.all_facts, low_confidence=low_confidence)
     ):
         if was_unsure or handed_off:

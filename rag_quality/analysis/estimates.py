@@ -1,10 +1,12 @@
 """Each metric's value and interval in a set of turns."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from rag_quality.analysis.results import Estimate, Estimates
-from rag_quality.analysis.scope import ROUTE, Scope
-from rag_quality.analysis.tally import BUCKETS, Samples, Tally
+from rag_quality.analysis.scope import ROUTE, Key, Scope
+from rag_quality.analysis.tally import Samples, Tally
+from rag_quality.rules.facts import BUCKETS
 from rag_quality.rules.model import Metric
 from rag_quality.stats.intervals import mean_interval, quantile_interval, rate_interval
 from rag_quality.stats.samples import Sample
@@ -18,7 +20,7 @@ def estimate_all(scope: Scope) -> tuple[Estimates, dict[str, Estimates]]:
     """Every metric, with the reason for each that the turns cannot show; and the others again for each route."""
     shown = shown_metrics(scope)
     tally = Tally(scope, shown, ROUTE)
-    samples = tally.pooled()
+    samples = tally.pooled(shown)
     overall: Estimates = {}
     for metric in scope.rules.metrics.values():
         missing = scope.missing(metric)
@@ -31,7 +33,7 @@ def estimate_all(scope: Scope) -> tuple[Estimates, dict[str, Estimates]]:
     return overall, {route: _estimates(within_route, own) for route, own in routes.items()}
 
 
-def estimate_groups(scope: Scope, metrics: list[Metric], group: str, buckets: int = BUCKETS) -> dict[str, Estimates]:
+def estimate_groups(scope: Scope, metrics: list[Metric], group: Key, buckets: int = BUCKETS) -> dict[Any, Estimates]:
     return {key: _estimates(metrics, own) for key, own in Tally(scope, metrics, group, buckets=buckets).groups.items()}
 
 

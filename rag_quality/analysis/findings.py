@@ -62,10 +62,7 @@ def _explained(contraster: Contraster, metric: Metric, finding: Finding, routes:
         sign, ratio = 1 if finding.verdict == "worse" else -1, finding.contrast.after.of / finding.contrast.before.of
         contract = max(
             scope.rules.contracts,
-            key=lambda name: (
-                sign
-                * (after.count(contract_column(name), routes) - ratio * before.count(contract_column(name), routes))
-            ),
+            key=lambda name: sign * (after.breaking(name, routes) - ratio * before.breaking(name, routes)),
         )
     if finding.verdict != "worse":
         return replace(finding, contract=contract)
@@ -77,7 +74,5 @@ def _explained(contraster: Contraster, metric: Metric, finding: Finding, routes:
         )
     else:
         scope, order = scope.where(f"{column} is not null"), "shown" if metric.better == "higher" else "shown desc"
-    rows = scope.store.rows(
-        query("example_ids", facts=scope.facts_with(metric.column), value=column, order=order, limit=EXAMPLES)
-    )
+    rows = scope.rows(query("example_ids", facts=scope.facts_for(column), value=column, order=order, limit=EXAMPLES))
     return replace(finding, contract=contract, examples=[turn_id for (turn_id,) in rows])

@@ -1,9 +1,9 @@
 """Advice on each guardrail from its metrics, and an audit of the judge."""
 
 from rag_quality.analysis import numbers
+from rag_quality.analysis.history import History
 from rag_quality.analysis.queries import Table
 from rag_quality.analysis.results import Bounded, Estimates, Guardrails, JudgeAudit, Layer
-from rag_quality.analysis.scope import History
 from rag_quality.analysis.trend import REACH
 from rag_quality.errors import UsageError
 from rag_quality.messages import Note

@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.scope import History, Scope
+from rag_quality.analysis.history import History
+from rag_quality.analysis.scope import Key, Scope
 from rag_quality.changes.commits import commit_changes
 from rag_quality.changes.git import HistoryError
 from rag_quality.changes.marks import with_marks
@@ -16,6 +17,7 @@ from rag_quality.config.selection import Selection
 from rag_quality.config.units import LATEST, TICK, Zone
 from rag_quality.messages import Note
 from rag_quality.result import Result, Tabular
+from rag_quality.rules.aggregates import TURNS
 from rag_quality.sqltext import query
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -47,10 +49,9 @@ def all_changes(history: History, recorded: ChangeList) -> ChangeList:
     as_of, notes, found = history.selection.as_of, list(recorded.notes), list(recorded.changes)
     scope = history.everything
     fields = ("prompt_version", "model")
-    counts = scope.store.rows(f"select count(distinct {fields[0]}), count(distinct {fields[1]}) from ({scope.facts})")[
-        0
-    ]
-    for field, values in zip(fields, counts, strict=True):
+    pairs = scope.sums(list(map(Key.of, fields)), [TURNS])
+    for place, field in enumerate(fields):
+        values = len({pair[place] for pair in pairs} - {None})
         if values > MOST_VALUES:
             notes.append(Note("note.too_many_values", field=field, count=values))
         elif values > 1:
@@ -63,9 +64,7 @@ def judged_changes(history: History, changes: list[Change]) -> list[Change]:
     """With those that are too close to separate made one."""
 
     def turns_between(since: datetime, until: datetime, routes: list[str]) -> int:
-        scope = history.everything.between(since, until).on_routes(routes)
-        count: int = scope.store.value(f"select count(*) from ({scope.facts})")
-        return count
+        return history.everything.between(since, until).on_routes(routes).count
 
     oldest = history.everything.overview.oldest or history.end
     earlier = [change for change in changes if change.start <= oldest]  # nothing can be said of these
@@ -74,7 +73,7 @@ def judged_changes(history: History, changes: list[Change]) -> list[Change]:
 
 
 def listed(found: ChangeList, selection: Selection, zone: Zone) -> ChangeList:
-    since, until, routes = selection.since or EPOCH, selection.until, [selection.route] if selection.route else []
+    since, until, routes = selection.since or EPOCH, selection.until, selection.routes
     chosen = (
         change for change in found.changes if since <= change.start < (until or LATEST) and change.touches(routes)
     )
@@ -92,7 +91,7 @@ def _cells(scope: Scope, field: str) -> list[Cell]:
     overview = scope.overview
     assert overview.newest and overview.oldest
     length = min((overview.newest - overview.oldest) / 2000, LONGEST_CELL)
-    rows = scope.store.rows(query("rollout_cells", facts=scope.facts, field=field, microseconds=max(length // TICK, 1)))
+    rows = scope.rows(query("rollout_cells", facts=scope.facts, field=field, microseconds=max(length // TICK, 1)))
     return [
         Cell(value, route, EPOCH + first * TICK, EPOCH + last * TICK, *counts)
         for value, route, first, last, *counts in rows

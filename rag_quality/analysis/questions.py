@@ -7,7 +7,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from rag_quality.analysis.scope import History
+from rag_quality.analysis.history import History
 from rag_quality.analysis.turns import listing
 from rag_quality.sqltext import identifier, literal, literals, query
 

@@ -1,28 +1,27 @@
 """Puts a summary and its comparisons together."""
 
 from datetime import datetime
+from functools import partial
 
 from msgspec.structs import asdict, astuple, replace
 
 from rag_quality.analysis import choosing
 from rag_quality.analysis.comparison import Pairing, check_primary, compare
+from rag_quality.analysis.concurrency import both, for_each
+from rag_quality.analysis.history import History
 from rag_quality.analysis.known_changes import ChangeList, judged_changes
 from rag_quality.analysis.results import Compared, Report
-from rag_quality.analysis.scope import History
 from rag_quality.analysis.summary import source_names, summarise
 from rag_quality.changes.model import Change
 from rag_quality.messages import Note
 
 
 def period_report(history: History, known: ChangeList, by: str | None) -> Report:
-    check_primary(history)
     changes, until = judged_changes(history, known.changes), history.selection.until
-    comparisons = [
-        compare(history, choosing.around(history, change, changes)) for change in choosing.in_period(history, changes)
-    ]
+    pairings = [choosing.around(history, change, changes) for change in choosing.in_period(history, changes)]
     waiting = [change.id for change in changes if history.end <= change.start and (not until or change.start < until)]
     notes = [Note("note.not_live", count=len(waiting), ids=", ".join(waiting[-5:]))] if waiting else []
-    return summarise(history, comparisons, known.notes + notes, by)
+    return _with_comparisons(history, pairings, known.notes + notes, by)
 
 
 def change_report(history: History, known: ChangeList, which: str | datetime | tuple[str, str] | None) -> Compared:
@@ -61,5 +60,12 @@ def baseline_notes(baseline: History) -> list[Note]:
 
 
 def _compared(history: History, pairing: Pairing, notes: list[Note]) -> Compared:
+    return Compared(**asdict(_with_comparisons(history, [pairing], notes)))
+
+
+def _with_comparisons(history: History, pairings: list[Pairing], notes: list[Note], by: str | None = None) -> Report:
     check_primary(history)
-    return Compared(**asdict(summarise(history, [compare(history, pairing)], notes)))
+    comparisons, summary = both(
+        lambda: for_each(partial(compare, history), pairings), lambda: summarise(history, notes, by)
+    )
+    return replace(summary, comparisons=comparisons)

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from rag_quality.analysis.history import History
 from rag_quality.analysis.results import Contract
-from rag_quality.analysis.scope import History
 from rag_quality.analysis.summary import broken_contracts
 from rag_quality.result import Result, Tabular, tabulate
 from rag_quality.rules.model import evidence_column
@@ -33,7 +33,7 @@ class RuleUsage(Result, frozen=True):
 def rule_usage(history: History) -> RuleUsage:
     scope, rules = history.period, history.rules
     counts = ", ".join(f"count(*) filter ({identifier(name)}::varchar not in ('false', '0'))" for name in rules.signals)
-    matches = scope.store.rows(f"select {counts} from ({scope.all_facts})")[0]
+    matches = scope.rows(f"select {counts} from ({scope.all_facts})")[0]
     signals = [
         SignalUsage(name, count, rules.rules[name].is_users, " ".join(rules.rules[name].sql.split()))
         for name, count in zip(rules.signals, matches, strict=True)
@@ -44,6 +44,6 @@ def rule_usage(history: History) -> RuleUsage:
         if "events" in rule.names and rule.column != KNOWN
         for text in rule.strings
     }
-    events = scope.store.rows(query("event_names", facts=scope.facts))
+    events = scope.rows(query("event_names", facts=scope.facts))
     unread = {name or "(no name)": turns for name, kinds, turns in events if not read.intersection((name, *kinds))}
     return RuleUsage(rules.pack, scope.overview.turns, signals, broken_contracts(scope).get("", []), unread)

@@ -1,86 +1,167 @@
 """A set of turns to analyse, and what is known about it before any metric is computed."""
 
-from collections.abc import Collection, Iterator
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rag_quality.config.model import Settings
-from rag_quality.config.selection import Selection, midnight, week_start
-from rag_quality.config.units import TICK
-from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.messages import Note
-from rag_quality.rules.facts import late_columns
+from rag_quality.rules import aggregates
+from rag_quality.rules.day_sums import GRAIN, DaySums, on_days, summing
+from rag_quality.rules.facts import BUCKET, BUCKETS
 from rag_quality.rules.guardrails import SET_BY
-from rag_quality.rules.model import Metric, RuleSet, evidence_column
+from rag_quality.rules.model import Metric, RuleSet
 from rag_quality.sqltext import identifier, literal, literals, query
-from rag_quality.store.connection import Store
 
-ROUTE = "coalesce(route, 'unknown')"
+MOST_COUNTED, SAMPLED_BUCKETS, FEWEST_SAMPLED = 500_000, 8, 1000
+Row = tuple[Any, ...]
+
+
+class Key(NamedTuple):
+    """SQL to group by, and the one column that it reads."""
+
+    sql: str
+    column: str
+
+    @classmethod
+    def of(cls, column: str) -> "Key":
+        return cls(identifier(column), column)
+
+
+ROUTE, DAY, ALL = Key("coalesce(route, 'unknown')", "route"), Key.of("day"), Key("''", "day")
 
 
 class Overview(Struct, frozen=True):
-    finished: int
-    running: int
-    conversations: int
-    oldest: datetime | None
-    newest: datetime | None
-    evidence: frozenset[str]
+    turns: int = 0
+    finished: int = 0
+    oldest: datetime | None = None
+    newest: datetime | None = None
+    evidence: frozenset[str] = frozenset({"anything"})
 
-    @property
-    def turns(self) -> int:
-        return self.finished + self.running
+
+class Facts(Struct, frozen=True):
+    """A store's facts, as they were known at some time."""
+
+    rows: Callable[[str], list[Row]]
+    rules: RuleSet
+    oldest: datetime
+    newest: datetime
+    late_columns: str
+    sums: DaySums  # a day counts as summed only if its sums held then
 
 
 class Scope(Struct, frozen=True, dict=True):
-    store: Store
-    rules: RuleSet
-    late_columns: str
+    source: Facts
+    since: datetime | None = None
+    until: datetime | None = None
     conditions: tuple[str, ...] = ()
+    is_coarse: bool = True  # whether the conditions can be put to the stored sums too
+
+    @property
+    def rules(self) -> RuleSet:
+        return self.source.rules
 
     @property
     def facts(self) -> str:
-        """SQL for the turns' stored facts, which is much quicker to bind than `all_facts`."""
-        return "select * from facts" + self._filter
+        """SQL for the turns' stored facts, which is quicker to bind than `all_facts`."""
+        return f"select * from facts where {self._filter}"
 
     @property
     def all_facts(self) -> str:
         """With the signals and metrics that depend on other turns."""
-        return f"select *, {self.late_columns} from facts" + self._filter
+        return f"select *, {self.source.late_columns} from facts where {self._filter}"
 
     @property
     def _filter(self) -> str:
-        return " where " + " and ".join(self.conditions) if self.conditions else ""
+        bounds = [f"started_at {sign} {literal(at)}" for sign, at in ((">=", self.since), ("<", self.until)) if at]
+        return " and ".join([*self.conditions, *bounds]) or "true"
 
-    def where(self, condition: str) -> "Scope":
-        return replace(self, conditions=(*self.conditions, f"({condition})"))
+    def facts_for(self, *expressions: str) -> str:
+        """The quicker of the two, if these need no more. They must quote the names of signals."""
+        text = "".join(expressions)
+        needs_late = any(rule.is_late and identifier(column) in text for column, rule in self.rules.rules.items())
+        return self.all_facts if needs_late or not self.is_coarse else self.facts
 
-    def facts_with(self, *columns: str | None) -> str:
-        rules = self.rules.rules
-        return self.all_facts if any(column in rules and rules[column].is_late for column in columns) else self.facts
+    def rows(self, sql: str) -> list[Row]:
+        return self.source.rows(sql)
+
+    def where(self, condition: str, *, on: str | None = None) -> "Scope":
+        """`on` is the column that the condition reads, if it reads only one."""
+        conditions = tuple(dict.fromkeys((*self.conditions, f"({condition})")))
+        return replace(self, conditions=conditions, is_coarse=self.is_coarse and on in GRAIN)
 
     def between(self, since: datetime | None, until: datetime | None) -> "Scope":
-        bounds = [f"started_at {sign} {literal(bound)}" for sign, bound in ((">=", since), ("<", until)) if bound]
-        return self.where(" and ".join(bounds)) if bounds else self
+        """A bound that leaves out no turn is dropped, so that the same turns make the same queries."""
+        starts = [at for at in (self.since, since) if at and at > self.source.oldest]
+        ends = [at for at in (self.until, until) if at and at <= self.source.newest]
+        return replace(self, since=max(starts, default=None), until=min(ends, default=None))
 
     def on_routes(self, routes: Collection[str]) -> "Scope":
         """No routes stands for all traffic."""
-        return self.where(f"{ROUTE} in ({literals(routes)})") if routes else self
+        return self.where(f"{ROUTE.sql} in ({literals(routes)})", on="route") if routes else self
+
+    def sums(self, keys: Sequence[Key], wanted: Sequence[str], sets: Sequence[Sequence[Key]] = ()) -> list[Row]:
+        """The keys and then the aggregates, for each cell of each grouping set: by default, of all the keys."""
+        names = {key: identifier(f"key.{place}") for place, key in enumerate(keys)}
+        rows = self.facts_for(*wanted, *(key.sql for key in keys))
+        if stored := self._with_stored_sums([key.column for key in keys], wanted):
+            rows, wanted = stored, list(map(aggregates.merged, wanted))
+        return self.rows(
+            query(
+                "sums",
+                names=", ".join(names[key] for key in keys),
+                sums=", ".join(wanted),
+                keys=", ".join(f"{key.sql} as {name}" for key, name in names.items()),
+                rows=rows,
+                sets=", ".join(f"({', '.join(names[key] for key in own)})" for own in sets or [keys]),
+            )
+        )
+
+    def _with_stored_sums(self, columns: list[str], wanted: Sequence[str]) -> str | None:
+        """SQL for the stored sums of the days that are wholly inside, and for the rest in the same form."""
+        days = [day for day in self.source.sums.days if not self._leaves_out(day.newest, day.oldest)]
+        whole = [day for day in days if day.is_summed and not self._leaves_out(day.oldest, day.newest)]
+        for table in self.source.sums.tables if whole and self.is_coarse else ():
+            if {*columns} <= {*table.keys} and {*wanted} <= {*table.aggregates}:
+                selected = ", ".join(map(identifier, dict.fromkeys((*columns, *wanted))))
+                stored = f"select {selected} from {table.name} where {' and '.join((on_days(whole), *self.conditions))}"
+                rest = [day for day in days if day not in whole]
+                facts = self.where(on_days(rest), on="day").facts_for(*wanted, *map(identifier, columns))
+                return f"{stored} union all {summing(facts, columns, wanted)}" if rest else stored
+        return None
+
+    def _leaves_out(self, if_early: datetime, if_late: datetime) -> bool:
+        return bool((self.since and if_early < self.since) or (self.until and if_late >= self.until))
 
     @cached_property
     def overview(self) -> Overview:
-        prefix = evidence_column("")
-        names = [
-            column.removeprefix(prefix)
-            for column, rule in self.rules.rules.items()
-            if column.startswith(prefix) and not rule.is_late
-        ]
-        evidence = ", ".join(f"bool_or({identifier(evidence_column(name))})" for name in names)
-        row = self.store.rows(query("overview", facts=self.facts, evidence=evidence))[0]
-        found = frozenset(name for name, present in zip(names, row[5:], strict=True) if present)
-        return Overview(row[0], row[1], row[2], row[3], row[4], found | {"anything"})
+        evidence = aggregates.of_evidence(self.rules)
+        extent = (aggregates.TURNS, aggregates.FINISHED, aggregates.OLDEST, aggregates.NEWEST)
+        for _, turns, finished, oldest, newest, *present in self.sums([ALL], [*extent, *evidence.values()]):
+            found = (name for name, is_present in zip(evidence, present, strict=True) if is_present)
+            return Overview(turns, finished, oldest, newest, Overview().evidence.union(found))
+        return Overview()
+
+    @property
+    def count(self) -> int:
+        """Quicker than an overview."""
+        count: int = self.rows(f"select count(*) from ({self.facts_for()})")[0][0]
+        return count
+
+    @property
+    def conversations(self) -> int:
+        count: int = self.rows(f"select count(distinct conversation) from ({self.facts})")[0][0]
+        return count
+
+    @property
+    def rough_conversations(self) -> int:
+        """Among very many turns, to within a few percent, from those of a few buckets."""
+        is_large = self.overview.turns > MOST_COUNTED
+        sampled = self.where(f"{BUCKET} < {SAMPLED_BUCKETS}").conversations if is_large else 0
+        return sampled * BUCKETS // SAMPLED_BUCKETS if sampled >= FEWEST_SAMPLED else self.conversations
 
     def missing(self, metric: Metric) -> Note | None:
         """Why these turns cannot show the metric, if they cannot."""
@@ -100,46 +181,3 @@ class Scope(Struct, frozen=True, dict=True):
         if metric.evidence and not metric.evidence & found:
             return Note(f"missing.{max(metric.evidence)}", pack=self.rules.pack)
         return None
-
-
-class History:
-    """Everything that a store knew at the selection's `as_of`."""
-
-    def __init__(self, store: Store, rules: RuleSet, settings: Settings, selection: Selection) -> None:
-        self.store, self.rules, self.settings, self.selection = store, rules, settings, selection
-        self.zone = settings.config.timezone
-        known = f"where started_at < {literal(selection.as_of)}" if selection.as_of else ""
-        newest: datetime | None = store.value(f"select max(started_at) from facts {known}")
-        self.newest = newest and newest.astimezone(UTC)
-        self.everything = Scope(store, rules, late_columns(store, rules, self.newest, selection.as_of)).between(
-            None, selection.as_of
-        )
-        self.traffic = self.everything.on_routes([] if selection.route is None else [selection.route])
-        self.period = self.traffic.between(selection.since, selection.until)
-        if selection.route is not None and selection.route not in self.routes:
-            raise UsageError(f"no turn took the route '{selection.route}'{nearest_hint(selection.route, self.routes)}")
-
-    @cached_property
-    def routes(self) -> list[str]:
-        return sorted(name for (name,) in self.store.rows(f"select distinct {ROUTE} from facts"))
-
-    def over(self, selection: Selection) -> "History":
-        return History(self.store, self.rules, self.settings, selection)
-
-    def weeks(self) -> Iterator["History"]:
-        """Each ISO week that the period touches, as far as it is known."""
-        selection, overview = self.selection, self.period.overview
-        since, until = selection.since or overview.oldest or self.end, selection.until or self.end
-        monday = week_start(since.astimezone(self.zone).date())
-        while (start := midnight(monday, self.zone)) < min(until, max(selection.now, self.end)):
-            monday += timedelta(weeks=1)
-            end = midnight(monday, self.zone)
-            yield self.over(replace(selection, since=start, until=min(end, selection.as_of or end)))
-
-    @property
-    def end(self) -> datetime:
-        """Just after the newest turn."""
-        return self.newest + TICK if self.newest else self.selection.now
-
-    def local(self, moment: datetime | None) -> datetime | None:
-        return moment and moment.astimezone(self.zone)

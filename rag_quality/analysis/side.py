@@ -1,6 +1,5 @@
 """Everything that a comparison needs to know about the turns on one side of it."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
@@ -8,19 +7,20 @@ from rag_quality.analysis.estimates import shown_metrics
 from rag_quality.analysis.results import Figure
 from rag_quality.analysis.scope import ROUTE, Scope
 from rag_quality.analysis.tally import Tally
-from rag_quality.rules.model import Metric, contract_column, family
-from rag_quality.sqltext import identifier
+from rag_quality.rules import aggregates
+from rag_quality.rules.model import Metric, family
 from rag_quality.stats.samples import Sample, Sums
 
 
 class SideData:
     def __init__(self, scope: Scope, *, days: bool, only: str | None = None) -> None:
-        self.scope = scope
+        self.scope, self._events = scope, aggregates.of_events(scope.rules)
+        self._breaks = {name: broken for name, (broken, _) in aggregates.of_contracts(scope.rules).items()}
         metrics = [metric for metric in shown_metrics(scope) if only in (None, metric.id)]
         self._tally = Tally(scope, metrics, ROUTE, days=days)
         self._by_route, self.routes, self.days = self._tally.groups, list(self._tally.groups), self._tally.days
         # The mix of routes is the one thing that is not adjusted for the mix of routes.
-        self._mix = {"": self._tally.pooled([metric.id for metric in metrics if metric.id == "route"])}
+        self._mix = {"": self._tally.pooled(metric for metric in metrics if metric.id == "route")}
 
     @cached_property
     def names(self) -> list[str]:
@@ -46,23 +46,22 @@ class SideData:
             return Figure(None, size, self._tally.pooled_quantile(metric) if is_pooled else own)
         return Figure(None if metric.kind == "mean" else int(total), size, total / size if size else None)
 
-    def count(self, column: str, routes: Iterable[str]) -> int:
-        """Finished turns on those routes: all (`turns`), with an event (`event.…`), or breaking a contract."""
-        return sum(self._counts.get(route, Counter())[column] for route in routes)
+    def finished(self, routes: Iterable[str]) -> int:
+        return self._count(aggregates.FINISHED, routes)
+
+    def with_event(self, name: str, routes: Iterable[str]) -> int:
+        return self._count(self._events.get(name, ""), routes)
+
+    def breaking(self, contract: str, routes: Iterable[str]) -> int:
+        return self._count(self._breaks.get(contract, ""), routes)
+
+    def _count(self, aggregate: str, routes: Iterable[str]) -> int:
+        return sum(self._counts.get(route, {}).get(aggregate, 0) for route in routes)
 
     @cached_property
-    def _counts(self) -> dict[str, Counter[str]]:
-        rules = self.scope.rules
-        conditions = {"turns": "true"} | {column: identifier(column) for column in rules.events.values()}
-        conditions |= {
-            column: f"answered and not {identifier(column)}" for column in map(contract_column, rules.contracts)
-        }
-        counts = ", ".join(f"count(*) filter ({condition})" for condition in conditions.values())
-        facts = self.scope.facts_with("answered", *map(contract_column, rules.contracts))
-        sql = f"select {ROUTE}, {counts} from ({facts}) where status != 'running' group by all"
-        return {
-            route: Counter(dict(zip(conditions, found, strict=True))) for route, *found in self.scope.store.rows(sql)
-        }
+    def _counts(self) -> dict[str, dict[str, int]]:
+        wanted = [aggregates.FINISHED, *self._events.values(), *self._breaks.values()]
+        return {route: dict(zip(wanted, found, strict=True)) for route, *found in self.scope.sums([ROUTE], wanted)}
 
 
 def _emptied(sample: Sample) -> Sample:

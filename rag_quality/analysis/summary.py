@@ -1,17 +1,20 @@
-"""The report for a period."""
+"""The report for a period, but for its comparisons."""
 
 from collections import defaultdict
 from datetime import timedelta
 
+from rag_quality.analysis.concurrency import both
 from rag_quality.analysis.estimates import estimate_all, estimate_groups, shown_metrics
-from rag_quality.analysis.results import Comparison, Contract, Definition, Estimates, Period, Report, Turns
-from rag_quality.analysis.scope import History, Scope
+from rag_quality.analysis.history import History
+from rag_quality.analysis.results import Contract, Definition, Estimates, Period, Report, Turns
+from rag_quality.analysis.scope import ALL, Key, Scope
 from rag_quality.analysis.trend import short_trend
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.ingest.results import first_rejects, mapping_notes
 from rag_quality.messages import Note
-from rag_quality.rules.model import Metric, contract_column
+from rag_quality.rules.aggregates import of_contracts
+from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier
 from rag_quality.store.connection import Store
 
@@ -20,11 +23,12 @@ FIELD_DIMENSIONS = ("route", "model", "prompt_version", "status")
 CLOCK_SKEW = timedelta(hours=1)
 
 
-def summarise(history: History, comparisons: list[Comparison], notes: list[Note], by: str | None = None) -> Report:
+def summarise(history: History, notes: list[Note], by: str | None = None) -> Report:
     scope, store, selection = history.period, history.store, history.selection
     overview, shown = scope.overview, shown_metrics(scope)
     rejected = store.value("select count(*) from rejects")
-    metrics, routes = estimate_all(scope)
+    estimates, trend = both(lambda: estimate_all(scope), lambda: short_trend(history))
+    metrics, routes = estimates
     after_newest = overview.newest and overview.newest + TICK
     return Report(
         period=Period(
@@ -32,15 +36,15 @@ def summarise(history: History, comparisons: list[Comparison], notes: list[Note]
             history.local(selection.until or after_newest),
             history.zone.key,
         ),
-        turns=Turns(overview.finished, overview.running, rejected, overview.conversations),
+        turns=Turns(overview.finished, overview.turns - overview.finished, rejected, scope.conversations),
         metrics=metrics,
-        comparisons=comparisons,
+        comparisons=[],
         notes=notes + mapping_notes(store) + _notes(history),
         routes=routes,
         by=by,
         groups=_groups(scope, shown, by) if by else {},
         contracts=broken_contracts(scope).get("", []),
-        trend=short_trend(history),
+        trend=trend,
         route=selection.route,
         pack=scope.rules.pack,
         sources=source_names(store),
@@ -56,16 +60,13 @@ def source_names(store: Store) -> list[str]:
     return [name for (name,) in store.rows("select distinct source from parts order by source")]
 
 
-def broken_contracts(scope: Scope, group: str = "''") -> dict[str, list[Contract]]:
+def broken_contracts(scope: Scope, group: Key = ALL) -> dict[str, list[Contract]]:
     """For each group, the contracts that apply to any of its answers, the most broken first."""
-    names = scope.rules.contracts
-    columns = [identifier(contract_column(name)) for name in names]
-    counts = ", ".join(f"[count(nullif({column}, true)), count({column})]" for column in columns)
-    facts = scope.facts_with("answered", *map(contract_column, names))
-    sql = f"select {group}, {counts} from ({facts}) where answered and status != 'running' group by 1 order by 1"
+    counts = of_contracts(scope.rules)
+    rows = scope.sums([group], [sql for pair in counts.values() for sql in pair]) if counts else []
     found = {
-        key: [Contract(name, broken, of) for name, (broken, of) in zip(names, own, strict=True) if of]
-        for key, *own in (scope.store.rows(sql) if names else ())
+        key: [Contract(name, broken, of) for name, broken, of in zip(counts, own[::2], own[1::2], strict=True) if of]
+        for key, *own in sorted(rows)
     }
     return {key: sorted(own, key=lambda contract: -contract.broken) for key, own in found.items() if own}
 
@@ -74,8 +75,8 @@ def _groups(scope: Scope, metrics: list[Metric], by: str) -> dict[str, Estimates
     dimensions = (*FIELD_DIMENSIONS, *scope.rules.signals)
     if by not in dimensions:
         raise UsageError(f"cannot group by '{by}': it is no signal or field{nearest_hint(by, dimensions)}")
-    group = f"coalesce({identifier(by)}::varchar, 'unknown')"
-    if (count := scope.store.value(f"select count(distinct {group}) from ({scope.all_facts})")) > MOST_GROUPS:
+    group = Key(f"coalesce({identifier(by)}::varchar, 'unknown')", by)
+    if (count := scope.rows(f"select count(distinct {group.sql}) from ({scope.all_facts})")[0][0]) > MOST_GROUPS:
         raise UsageError(f"'{by}' has {count:,} values, and the limit is {MOST_GROUPS:,}; choose a shorter period")
     return estimate_groups(scope, [metric for metric in metrics if (metric.kind, metric.id) != ("share", by)], group)
 

@@ -1,155 +1,153 @@
 """Reduces facts to sums by group and cluster: all that the statistics ever see."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
-from rag_quality.analysis.curves import Curves, curves_of
-from rag_quality.analysis.scope import ROUTE, Scope
+from rag_quality.analysis.curves import curves_of
+from rag_quality.analysis.scope import DAY, ROUTE, Key, Row, Scope
+from rag_quality.rules import aggregates
+from rag_quality.rules.facts import BUCKET, BUCKETS
 from rag_quality.rules.model import Metric
-from rag_quality.sqltext import identifier, literal, literals, query
+from rag_quality.sqltext import identifier, literal
 from rag_quality.stats.samples import Sample, Sums, merged
 
-# Past this many conversations they are hashed into buckets. A bucket keeps each conversation whole.
-MOST_CLUSTERS, BUCKETS = 1000, 256
+MOST_CLUSTERS = 1000  # past this many conversations, the clusters are buckets of whole conversations
 Samples = dict[str, Sample]
+Columns = dict[str, Row]  # one group's cells: `clusters`, each further key by its column, and each aggregate by its SQL
 
 
 class Tally:
-    """Each metric's sample for each value of the SQL text `group`. A share gives a sample for each of its values."""
+    """Each metric's sample for each group. A share gives a sample for each of its values.
+
+    Only a tally by route can be pooled.
+    """
 
     def __init__(
-        self, scope: Scope, metrics: Sequence[Metric], group: str, *, days: bool = False, buckets: int = BUCKETS
+        self, scope: Scope, metrics: Sequence[Metric], group: Key, *, days: bool = False, buckets: int = BUCKETS
     ) -> None:
-        overview = scope.overview
-        is_bucketed = overview.conversations > MOST_CLUSTERS
-        self._length = overview.turns / overview.conversations if is_bucketed else 0
-        self._is_by_route = group == ROUTE
-        self._curves = curves_of(scope, metrics, group)
-        sums = {metric.id: _sums(metric, self._curves.get(metric.id, {})) for metric in metrics}
-        places = {
-            sql: place
-            for place, sql in enumerate(dict.fromkeys(sql for own in sums.values() for sql in own.values()), 3)
-        }
-        self._places = {metric: {name: places[sql] for name, sql in own.items()} for metric, own in sums.items()}
-        rows = scope.store.rows(
-            query(
-                "cells",
-                facts=scope.all_facts,
-                group=group,
-                cluster=f"conversation % {buckets}" if is_bucketed else "conversation",
-                day="day" if days else "null",
-                sets="(group_key, cluster_key)" + ", (group_key, day)" * days,
-                sums=", ".join(places) or "count(*)",
-            )
+        conversations, self._metrics, self._group = scope.rough_conversations, metrics, group
+        is_bucketed = conversations > MOST_CLUSTERS
+        self._length = scope.overview.turns / conversations if is_bucketed else 0
+        cluster = Key(f"{BUCKET} % {buckets}", BUCKET) if is_bucketed else Key.of("conversation")
+        self._clusterings = [cluster, *[DAY] * days]
+        summed = {metric.id: aggregates.of_metric(metric) for metric in metrics if metric.kind in ("rate", "mean")}
+        self._cells = self._columns(
+            scope, [aggregates.TURNS, *(sql for own in summed.values() for sql in own.values())]
         )
-        self._by_cluster, self._by_day = _transposed(rows, 1), _transposed(rows, 2)
+        self._keys = list(self._cells[0])
+        shares = [Key.of(metric.column or "") for metric in metrics if metric.kind == "share"]
+        self._share_cells = self._columns(scope, [aggregates.TURNS], shares) if shares else []
+        self._values = {
+            column: sorted(set().union(*(cells[column] for cells in self._share_cells[0].values())) - {None})
+            for _, column in shares
+        }
+        quantiles = [metric for metric in metrics if metric.kind == "quantile"]
+        self._curves = curves_of(scope, quantiles, group, pooled=group == ROUTE and len(self._keys) > 1)
+        below = {metric.id: self._counts_below(metric) for metric in quantiles}
+        counts = [sql for own in below.values() for sql in own.values()]
+        for cells, more in zip(self._cells, self._columns(scope, counts) if counts else (), strict=False):
+            for key, columns in more.items():
+                cells[key].update(columns)
+        self._sums = summed | below
 
     @cached_property
-    def groups(self) -> dict[str, Samples]:
+    def groups(self) -> dict[Any, Samples]:
         # Within a route the mix of routes says nothing, and would grow with the square of their number.
-        metrics = [metric for metric in self._places if not (self._is_by_route and metric == "route")]
-        return {key: self._samples([key], key, metrics) for key in self._by_cluster}
+        metrics = [metric for metric in self._metrics if (metric.id, self._group) != ("route", ROUTE)]
+        return {key: self._samples([key], metrics) for key in self._keys}
 
-    def pooled(self, metrics: Iterable[str] | None = None) -> Samples:
+    def pooled(self, metrics: Iterable[Metric]) -> Samples:
         """All the groups as one."""
-        return self._samples(list(self._by_cluster), None, metrics) if self._by_cluster else {}
+        return self._samples(self._keys, metrics) if self._keys else {}
 
     def pooled_quantile(self, metric: Metric) -> float | None:
-        curve = self._curves.get(metric.id, {}).get(None)
+        curve = self._curves.get(metric.id, {}).get(_curve_key(self._keys))
         return curve.at(metric.quantile) if curve else None
 
     @property
     def days(self) -> int:
-        return len({day for columns in self._by_day.values() for day in columns[2]})
+        return len({day for cells in self._cells[1:] for columns in cells.values() for day in columns["clusters"]})
 
-    @cached_property
-    def _values(self) -> dict[str, list[str]]:
-        """Of each share, in any group."""
-        return {
-            metric: sorted(
+    def _columns(self, scope: Scope, wanted: list[str], by: Sequence[Key] = ()) -> list[dict[Any, Columns]]:
+        """For each clustering and group. Cells are sorted, so that sums of floats come out the same each time."""
+        group, clusterings, wanted = self._group, self._clusterings, list(dict.fromkeys(wanted))
+        rows = scope.sums([group, *clusterings, *by], wanted, [[group, own, *by] for own in clusterings])
+        names, found = [*(key.column for key in by), *wanted], []
+        for place in range(1, len(clusterings) + 1):
+            cells = sorted([row for row in rows if row[place] is not None], key=itemgetter(0, place))
+            transposed = {key: list(zip(*own, strict=True)) for key, own in groupby(cells, itemgetter(0))}
+            found.append(
                 {
-                    value
-                    for columns in self._by_cluster.values()
-                    for counts in columns[places["shares"]]
-                    for value in counts or ()
+                    key: dict(zip(("clusters", *names), (own[place], *own[-len(names) :]), strict=True))
+                    for key, own in transposed.items()
                 }
             )
-            for metric, places in self._places.items()
-            if "shares" in places
+        return found
+
+    def _counts_below(self, metric: Metric) -> dict[str, str]:
+        column = identifier(metric.column or "")
+        limits = {key: f"'{curve.at(metric.quantile)!r}'::double" for key, curve in self._curves[metric.id].items()}
+        own = _looked_up(self._group.sql, sorted((key, limit) for key, limit in limits.items() if key is not None))
+        return {
+            "sizes": f"count({column})",
+            "totals": aggregates.counted(f"{column} <= {own}"),
+            "pooled totals": aggregates.counted(f"{column} <= {limits.get(None, own)}"),
         }
 
-    def _samples(self, keys: list[str], curve_key: str | None, only: Iterable[str] | None = None) -> Samples:
-        samples = {}
-        for metric in self._places if only is None else only:
-            places = self._places[metric]
-            squares, repeats = (
-                sum(sum(self._by_cluster[key][places[name]]) for key in keys) if name in places else None
-                for name in ("squares", "repeats")
+    def _samples(self, keys: list[Any], metrics: Iterable[Metric]) -> Samples:
+        samples: Samples = {}
+        for metric in metrics:
+            samples |= (
+                self._of_share(keys, metric) if metric.kind == "share" else {metric.id: self._sample(keys, metric)}
             )
-            totals = (
-                places.get("shares") or places.get("pooled totals" if curve_key is None else "") or places["totals"]
-            )
-            curve = self._curves.get(metric, {}).get(curve_key)
-            by_cluster, by_day = (
-                _as_sums([cells[key] for key in keys], at, totals, places["sizes"], self._values.get(metric))
-                if cells
-                else {}
-                for cells, at in ((self._by_cluster, 1), (self._by_day, 2))
-            )
-            for value, sums in by_cluster.items():
-                samples[metric if value is None else f"{metric}.{value}"] = Sample(
-                    sums, self._length, squares or 0, repeats, curve, by_day.get(value)
-                )
         return samples
 
+    def _sample(self, keys: list[Any], metric: Metric) -> Sample:
+        names = self._sums[metric.id]
+        totals = names.get("pooled totals", names["totals"]) if keys[1:] else names["totals"]
+        by_cluster, *by_day = (
+            merged([Sums(own["clusters"], own[totals], own[names["sizes"]]) for own in map(cells.__getitem__, keys)])
+            for cells in self._cells
+        )
+        squares, repeats = (
+            sum(sum(self._cells[0][key][names[name]]) for key in keys) if name in names else None
+            for name in ("squares", "repeats")
+        )
+        curve = self._curves.get(metric.id, {}).get(_curve_key(keys))
+        return Sample(by_cluster, self._length, squares or 0, repeats, curve, *by_day)
 
-def _transposed(rows: list[tuple[Any, ...]], cluster_at: int) -> dict[str, list[tuple[Any, ...]]]:
-    """For each group, its columns. They are sorted, so that sums of floats come out the same each time."""
-    cells = defaultdict(list)
-    for row in sorted((row for row in rows if row[cluster_at] is not None), key=itemgetter(0, cluster_at)):
-        cells[row[0]].append(row)
-    return {key: list(zip(*own, strict=True)) for key, own in cells.items()}
-
-
-def _as_sums(
-    groups: list[list[tuple[Any, ...]]], clusters: int, totals: int, sizes: int, values: list[str] | None
-) -> dict[str | None, Sums]:
-    """The groups as one: for each of a share's values, or else under None."""
-    if values is None:
-        return {None: merged([Sums(columns[clusters], columns[totals], columns[sizes]) for columns in groups])}
-    whole = merged([Sums(columns[clusters], columns[sizes], columns[sizes]) for columns in groups])
-    places = {cluster: place for place, cluster in enumerate(whole.clusters)}
-    counted = {value: [0] * len(places) for value in values}
-    for columns in groups:
-        for cluster, counts in zip(columns[clusters], columns[totals], strict=True):
-            for value, count in (counts or {}).items():
-                counted[value][places[cluster]] += count
-    return {value: Sums(whole.clusters, own, whole.sizes) for value, own in counted.items()}
-
-
-def _sums(metric: Metric, curves: Curves) -> dict[str, str]:
-    column = identifier(metric.column or "")
-    sums = {"sizes": f"count({column})"}
-    if metric.kind == "share":
-        return sums | {"shares": f"histogram({column})"}
-    if metric.kind == "mean":
-        return sums | {"totals": f"coalesce(fsum({column}), 0)", "squares": f"coalesce(fsum({column} * {column}), 0)"}
-    if metric.kind == "quantile":
-        own = {key: repr(curve.at(metric.quantile)) for key, curve in curves.items()}
-        pooled = literal(own.pop(None, None))
-        keys = literals(key or "" for key in own)
-        threshold = f"([{literals(own.values())}]::double[])[list_position([{keys}]::varchar[], group_key)]"
-        return sums | {
-            "totals": _trues(f"{column} <= {threshold}"),
-            "pooled totals": _trues(f"{column} <= {pooled}::double"),
+    def _of_share(self, keys: list[Any], metric: Metric) -> Samples:
+        column = metric.column or ""
+        values = self._values[column]
+        by_cluster, *by_day = (_by_value([cells[key] for key in keys], column, values) for cells in self._share_cells)
+        return {
+            f"{metric.id}.{value}": Sample(by_cluster[value], self._length, by_day=by_day[0][value] if by_day else None)
+            for value in values
         }
-    if metric.total_column:
-        sums["repeats"] = f"coalesce(sum({identifier(metric.total_column)}), 0)::bigint"
-    return sums | {"totals": _trues(column)}
 
 
-def _trues(condition: str) -> str:
-    return f"coalesce(sum(({condition})::smallint), 0)::bigint"
+def _curve_key(keys: list[Any]) -> Any:
+    return keys[0] if len(keys) == 1 else None
+
+
+def _looked_up(key: str, entries: list[tuple[Any, str]]) -> str:
+    """SQL for the entry of a key, by bisection. A key with no entry has no values to compare with it."""
+    if len(entries) < 2:
+        return entries[0][1] if entries else "null"
+    half = len(entries) // 2
+    lower, upper = _looked_up(key, entries[:half]), _looked_up(key, entries[half:])
+    return f"if({key} < {literal(str(entries[half][0]))}, {lower}, {upper})"
+
+
+def _by_value(groups: list[Columns], column: str, values: list[str]) -> dict[str, Sums]:
+    clusters = list(dict.fromkeys(chain.from_iterable(cells["clusters"] for cells in groups)))
+    places = dict(zip(clusters, range(len(clusters)), strict=True))
+    totals = {value: [0] * len(clusters) for value in (*values, None)}
+    for cells in groups:
+        for cluster, value, turns in zip(cells["clusters"], cells[column], cells[aggregates.TURNS], strict=True):
+            totals[value][places[cluster]] += turns
+    sizes = list(map(sum, zip(*(totals[value] for value in values), strict=True)))
+    return {value: Sums(clusters, totals[value], sizes) for value in values}

@@ -5,8 +5,9 @@ from datetime import date, datetime, timedelta
 from typing import Literal
 
 from rag_quality.analysis.estimates import estimate_groups, shown_metrics
+from rag_quality.analysis.history import History
 from rag_quality.analysis.results import Trend
-from rag_quality.analysis.scope import History
+from rag_quality.analysis.scope import DAY, Key
 from rag_quality.config.selection import midnight, week_start
 from rag_quality.config.units import TICK
 
@@ -48,15 +49,15 @@ def _trend(history: History, weeks: int, is_daily: Callable[[int, int], bool]) -
         return Trend("day", {})
     first_day = oldest.astimezone(zone).date()
     unit: Unit = "day" if is_daily((last_day - first_day).days + 1, scope.overview.turns) else "week"
-    group = f"strftime(date_trunc('{unit}', day), '%Y-%m-%d')"
+    group = DAY if unit == "day" else Key("day - (isodow(day) - 1)::integer", "day")
     found = estimate_groups(scope, shown_metrics(scope), group, BUCKETS)
     first, step = (first_day, timedelta(1)) if unit == "day" else (week_start(first_day), timedelta(7))
     points = {
-        day: found.get(day.isoformat(), {})
+        day: found.get(day, {})
         for day in map(date.fromordinal, range(first.toordinal(), last_day.toordinal() + 1, step.days))
     }
     slack, covered = step / 20, min(end, history.end)
-    is_first_cut = oldest - midnight(first, zone) > slack and not history.traffic.between(None, oldest).overview.turns
+    is_first_cut = oldest - midnight(first, zone) > slack and not history.traffic.between(None, oldest).count
     partial = [
         day
         for day, estimates in points.items()

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from rag_quality.analysis.scope import History
+from rag_quality.analysis.history import History
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.result import Result, Tabular, tabulate
 from rag_quality.rules.model import contract_column

@@ -31,6 +31,11 @@ class Selection(Struct, frozen=True):
     as_of: datetime | None = None
     route: str | None = None
 
+    @property
+    def routes(self) -> list[str]:
+        """Empty for all traffic."""
+        return [] if self.route is None else [self.route]
+
 
 def select(filters: Filters, zone: ZoneInfo) -> Selection:
     try:

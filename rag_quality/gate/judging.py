@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from rag_quality.analysis.checks import Check, Status
+from rag_quality.analysis.history import History
 from rag_quality.analysis.results import Comparison, Finding
-from rag_quality.analysis.scope import History
 from rag_quality.analysis.sentences import finding_note, needed_note
 from rag_quality.analysis.summary import definition_of
 from rag_quality.changes.model import Change

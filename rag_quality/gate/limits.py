@@ -8,8 +8,9 @@ from fractions import Fraction
 from rag_quality.analysis import numbers
 from rag_quality.analysis.checks import Check, Status
 from rag_quality.analysis.estimates import estimate_groups
+from rag_quality.analysis.history import History
 from rag_quality.analysis.results import Estimate
-from rag_quality.analysis.scope import History, Scope
+from rag_quality.analysis.scope import ALL, Scope
 from rag_quality.analysis.summary import definition_of
 from rag_quality.config.units import Limit
 from rag_quality.errors import ConfigError, nearest_hint
@@ -57,7 +58,7 @@ def _require_shown(history: History, latest: Scope, metric: Metric, name: str, p
 
 
 def _observed(scope: Scope, metric: Metric, name: str) -> Estimate:
-    estimates = estimate_groups(scope, [metric], "''").get("", {})
+    estimates = estimate_groups(scope, [metric], ALL).get("", {})
     of = max((found.of or 0 for found in estimates.values()), default=0)
     return estimates.get(name, Estimate(0, of, 0.0 if of else None, None, None))
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from rag_quality.analysis import choosing, numbers
 from rag_quality.analysis.checks import Check
 from rag_quality.analysis.comparison import Pairing, compare, contraster_of, paired
+from rag_quality.analysis.history import History
 from rag_quality.analysis.results import Comparison, Finding
-from rag_quality.analysis.scope import History
 from rag_quality.analysis.summary import definition_of
 from rag_quality.changes.model import Change, on_routes
 from rag_quality.changes.timeline import Sides, sides

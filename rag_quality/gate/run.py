@@ -6,10 +6,10 @@ from rag_quality.analysis import numbers
 from rag_quality.analysis.checks import Check, Gate
 from rag_quality.analysis.comparison import check_primary, compare
 from rag_quality.analysis.contrasts import FIRST_GUESS
+from rag_quality.analysis.history import History
 from rag_quality.analysis.known_changes import ChangeList, all_changes, judged_changes
 from rag_quality.analysis.reports import baseline_notes, baseline_pairing
 from rag_quality.analysis.results import Comparison
-from rag_quality.analysis.scope import History
 from rag_quality.analysis.sentences import needed_note
 from rag_quality.analysis.summary import CLOCK_SKEW, source_names, summarise
 from rag_quality.config.selection import Selection
@@ -46,7 +46,7 @@ def checked(history: History, against: ChangeList | History, earlier: list[Check
     latest = history.over(
         replace(history.selection, since=max(history.end - window, history.selection.since or history.end - window))
     )
-    return Checked(gate_of(earlier + checks), summarise(latest, shown, notes))
+    return Checked(gate_of(earlier + checks), replace(summarise(latest, notes), comparisons=shown))
 
 
 def gate_at_end(history: History, recorded: ChangeList) -> Gate:

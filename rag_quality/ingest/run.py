@@ -11,6 +11,7 @@ from rag_quality.errors import MappingError, SourceError
 from rag_quality.ingest.forgetting import drop_forgotten, due_cutoffs, forget
 from rag_quality.ingest.mapping import SAY_WHICH
 from rag_quality.ingest.results import Ingested, Listener, first_rejects, mapping_notes
+from rag_quality.rules.day_sums import refresh_sums
 from rag_quality.rules.facts import RuleFailure, define_macros, refresh_facts
 from rag_quality.sources.base import Source
 from rag_quality.sources.fields import check_overrides
@@ -69,6 +70,7 @@ def _ingest(
             outcome = _settle(store, unread, settings, notes, first_seq, unchanged)
         rules = refresh_facts(store, settings, first_seq, one_by_one=one_by_one)
         pruned = forget(store, rules, due_cutoffs(store, rules, settings.config) if retain else None)
+        refresh_sums(store, rules)
     if pruned.is_any:
         listener.tell(f"Retention: {pruned}")
     return outcome

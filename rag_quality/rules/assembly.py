@@ -28,7 +28,18 @@ from rag_quality.sqltext import identifier, literal, literals
 from rag_quality.store.connection import Store
 
 LOGGED = "list_filter(events, lambda event: event.kind is distinct from 'imported')"
-RESERVED = {*NARROW_FIELDS, *WIDE_FIELDS, *CONTEXT, "seq", "edition", "conversation", "resumed_at", "day", "week"}
+RESERVED = {
+    *NARROW_FIELDS,
+    *WIDE_FIELDS,
+    *CONTEXT,
+    "seq",
+    "edition",
+    "conversation",
+    "conversation_bucket",
+    "resumed_at",
+    "day",
+    "week",
+}
 
 
 def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:

@@ -21,7 +21,9 @@ from rag_quality.rules.parsing import enclosed
 from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.connection import Store
 
+LAYOUT = 2  # raise it when fill_facts.sql or a macro of the rules changes, so that stores rebuild their facts
 SETTLES_AFTER = timedelta(hours=1)
+BUCKET, BUCKETS = "conversation_bucket", 256
 NUMBER = re.compile(r"\w*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
 RULE_ERRORS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError)
 FIELDS = ", ".join(NARROW_FIELDS + WIDE_FIELDS)
@@ -71,7 +73,7 @@ def refresh_facts(store: Store, settings: Settings, first_seq: int, *, one_by_on
     turns = _layered(early, source, _conditions(store), editions)
     columns = ", ".join(map(identifier, (*NARROW_FIELDS, *_stored_columns(rules))))
     with _as_rule_failure():
-        store.rows(query("fill_facts", target=target, columns=columns, turns=turns))
+        store.rows(query("fill_facts", target=target, buckets=BUCKETS, columns=columns, turns=turns))
     store.rows(query("link_resumes", first_seq=first_seq))
     return rules
 
@@ -103,7 +105,7 @@ def _stored_columns(rules: RuleSet) -> list[str]:
 
 def _fingerprint(rules: RuleSet, settings: Settings) -> str:
     prints = {column: rule.fingerprint for column, rule in rules.rules.items()}
-    return json.dumps({"timezone": settings.config.timezone.key, "rules": prints}, sort_keys=True)
+    return json.dumps({"layout": LAYOUT, "timezone": settings.config.timezone.key, "rules": prints}, sort_keys=True)
 
 
 def _conditions(store: Store) -> set[str]:

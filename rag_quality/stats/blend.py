@@ -1,11 +1,11 @@
 """A mean over routes with chosen weights, and how far it can be trusted."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import compress
 
 from rag_quality.stats.distributions import t_critical
-from rag_quality.stats.samples import Curve, Sample, Sums, sum_of_squares
+from rag_quality.stats.samples import Curve, Sample, Sums, added_by_cluster, sum_of_squares
 
 BISECTIONS = 30
 
@@ -67,12 +67,10 @@ class Blend:
 
 def _by_cluster(parts: Iterable[tuple[float, Sums]]) -> tuple[list[float], list[float]]:
     """Each cluster's pull on the blend, whose squares add up to its variance, and its share of the weight."""
-    pulls: dict[object, float] = defaultdict(float)
-    shares: dict[object, float] = defaultdict(float)
+    pulled = []
     for weight, sums in parts:
         scale, mean = weight / sums.size, sums.mean
-        for cluster, total, size in zip(sums.clusters, sums.totals, sums.sizes, strict=True):
-            if size:
-                pulls[cluster] += scale * (total - mean * size)
-                shares[cluster] += scale * size
-    return list(pulls.values()), list(shares.values())
+        pulls = [scale * (total - mean * size) for total, size in zip(sums.totals, sums.sizes, strict=True)]
+        pulled.append((sums.clusters, pulls, [scale * size for size in sums.sizes]))
+    _, added, shares = added_by_cluster(pulled)
+    return list(compress(added, shares)), list(filter(None, shares))

@@ -1,16 +1,15 @@
 """What the database hands over: sums by cluster, and a distribution's quantiles."""
 
-import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from operator import mul
+from typing import TypeVar
 
 from msgspec import Struct
 
-# Even in log-odds, so that the tails are as finely drawn as the middle.
-QUANTILE_GRID = (0.0, *(1 / (1 + math.exp(-step / 10)) for step in range(-80, 81)), 1.0)
+Size = TypeVar("Size", int, float)
 
 
 class Sums(Struct, frozen=True, dict=True):
@@ -35,15 +34,21 @@ class Sums(Struct, frozen=True, dict=True):
 
 def merged(parts: Sequence[Sums]) -> Sums:
     """The sums of several groups as those of one."""
+    return Sums(*added_by_cluster([(part.clusters, part.totals, part.sizes) for part in parts]))
+
+
+def added_by_cluster(
+    parts: Sequence[tuple[Sequence[object], Sequence[float], Sequence[Size]]],
+) -> tuple[Sequence[object], Sequence[float], Sequence[Size]]:
     if len(parts) == 1:
         return parts[0]
     totals: dict[object, float] = defaultdict(int)
-    sizes: dict[object, int] = defaultdict(int)
+    sizes: dict[object, Size] = defaultdict(int)
     for part in parts:
-        for cluster, total, size in zip(part.clusters, part.totals, part.sizes, strict=True):
+        for cluster, total, size in zip(*part, strict=True):
             totals[cluster] += total
             sizes[cluster] += size
-    return Sums(list(totals), list(totals.values()), list(sizes.values()))
+    return list(totals), list(totals.values()), list(sizes.values())
 
 
 class Curve(Struct, frozen=True):

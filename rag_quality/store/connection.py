@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +17,8 @@ from rag_quality.sqltext import literal, literals, query
 from rag_quality.store.files import cache_file, created_whole, owner_only, prepare_folder
 
 FORMAT = 1
-MOST_THREADS = 4  # each holds a row group of text, and more do not fit in the default memory limit
+# Each holds a row group of text, and more than four do not fit in the default memory limit.
+THREADS = min(os.cpu_count() or 1, 4)
 NEW_FILE = ", storage_version 'v2.0.0'"
 REWRITE = "holds_erased_text"
 Tell = Callable[[str], None]
@@ -26,9 +28,14 @@ class Store:
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self.connection, self.path = connection, path
         self._functions: set[str] = set()
+        self._owner, self._free_slots = threading.get_ident(), threading.Semaphore(THREADS)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        return self.connection.execute(sql).fetchall()
+        """Another thread sees what is committed, and no macros."""
+        if threading.get_ident() == self._owner:
+            return self.connection.execute(sql).fetchall()
+        with self._free_slots, self.connection.cursor() as cursor:
+            return cursor.execute(f"set enable_progress_bar = false; use store; {sql}").fetchall()
 
     def value(self, sql: str) -> Any:
         return self.rows(sql)[0][0]
@@ -114,7 +121,7 @@ def _connect(path: Path, config: Config) -> duckdb.DuckDBPyConnection:
             "preserve_insertion_order": False,
             "python_enable_replacements": False,
             "temp_directory": f"{path}.{os.getpid()}.tmp",
-            "threads": min(os.cpu_count() or 1, MOST_THREADS),
+            "threads": THREADS,
         }
     )
     connection.execute("set enable_progress_bar = false")
@@ -138,10 +145,12 @@ def _finish(store: Store, writable: bool) -> None:
     drafts = _draft_files(store.path)
     for leftover in drafts:
         leftover.unlink(missing_ok=True)
+    others = store.rows("select name from (show tables from store) where name not in ('turns', 'spans', 'meta')")
+    copies = "".join(f"insert into fresh.{name} from store.{name};" for (name,) in others)
     try:
         store.rows("checkpoint store")
         _attach(store.connection, drafts[0], NEW_FILE, "fresh")
-        store.rows(query("rewrite", mark=literal(REWRITE)))
+        store.rows(query("rewrite", other_tables=copies, mark=literal(REWRITE)))
         drafts[0].replace(store.path.resolve())
         store.rows("use memory; detach store; detach fresh")
     finally:
