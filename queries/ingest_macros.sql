@@ -60,10 +60,13 @@ create or replace temp macro is_error(text) as lower(text) not in ('', 'false', 
 create or replace temp macro stored_id(id) as if(regexp_matches(id, '@|(^|[^0-9A-Za-z-])01\d-?\d{3,4}-?\d{4}($|[^0-9A-Za-z])'), md5(id), id);
 
 create or replace temp macro stored_session(session_id, user_id) as
-    if(
-        cleaned(session_id) != session_id or session_id = user_id or (strlen(user_id) >= 6 and contains(session_id, user_id)),
-        keyed_hash(session_id), session_id
-    );
+    case
+        when session_id = user_id or (strlen(user_id) >= 6 and contains(session_id, user_id)) then keyed_hash(session_id)
+        -- One UUID in twenty looks enough like a phone number to be sent to the masker for nothing.
+        when regexp_full_match(session_id, '(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}') then session_id
+        when cleaned(session_id) != session_id then keyed_hash(session_id)
+        else session_id
+    end;
 
 create or replace temp macro from_epoch(number) as
     try(make_timestamptz((number * case

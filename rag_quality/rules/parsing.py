@@ -22,16 +22,21 @@ class References(Struct, frozen=True):
         return frozenset(name.lower() for name in self.spellings)
 
 
+_parsed: dict[str, References] = {}  # a command that catches up assembles its rules three times
+
+
 def enclosed(sql: str) -> str:
     return f"({sql}\n)"  # the line break ends any trailing comment
 
 
 def parse_all(store: Store, expressions: list[tuple[str, str]]) -> list[References]:
     """The names and strings in each expression, which comes after its place in the config."""
-    statements = literals(f"select {enclosed(sql)}" for _, sql in expressions)
-    options = "skip_null := true, skip_empty := true, skip_default := true"
-    trees = store.value(f"select list_transform([{statements}], lambda sql: json_serialize_sql(sql, {options}))")
-    return [_references(place, json.loads(tree)) for (place, _), tree in zip(expressions, trees, strict=True)]
+    if new := {sql: place for place, sql in reversed(expressions) if sql not in _parsed}:
+        statements = literals(f"select {enclosed(sql)}" for sql in new)
+        options = "skip_null := true, skip_empty := true, skip_default := true"
+        trees = store.value(f"select list_transform([{statements}], lambda sql: json_serialize_sql(sql, {options}))")
+        _parsed.update((sql, _references(new[sql], json.loads(tree))) for sql, tree in zip(new, trees, strict=True))
+    return [_parsed[sql] for _, sql in expressions]
 
 
 def _references(place: str, tree: dict[str, Any]) -> References:

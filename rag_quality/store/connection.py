@@ -122,6 +122,7 @@ def _connect(path: Path, config: Config) -> duckdb.DuckDBPyConnection:
             "python_enable_replacements": False,
             "temp_directory": f"{path}.{os.getpid()}.tmp",
             "threads": THREADS,
+            "write_buffer_row_group_count": 1,
         }
     )
     connection.execute("set enable_progress_bar = false")
