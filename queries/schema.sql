@@ -73,7 +73,8 @@ create table parts (
     source varchar not null,
     fingerprint varchar,
     mapping varchar not null,  -- the source settings that it was read under
-    notes varchar  -- how its columns were understood
+    notes varchar,  -- how its columns were understood
+    bookmark varchar  -- how far a log has been read
 );
 
 -- One row: a row of a part that could not be used.

@@ -1,7 +1,9 @@
 -- Moves an ingest's unusable rows to rejects, keeps one version of each turn, and records the parts as read.
 create or replace temp table new_parts as
-select part[1] as name, part[2] as source, part[3] as fingerprint, {{mapping}} as mapping, part[4] as notes
-from unnest(from_json({{parts}}, '[["varchar"]]')) as listed(part);
+select part.*, {{mapping}} as mapping
+from unnest(from_json({{parts}}, '[{
+    "name": "varchar", "source": "varchar", "fingerprint": "varchar", "notes": "varchar", "bookmark": "varchar", "first_line": "bigint"
+}]')) as listed(part);
 
 create or replace temp table new_rejects as
 select part, line, id, problem as cause from turns where seq >= {{first_seq}} and problem != ''
@@ -10,7 +12,8 @@ select part, line, trace_id, problem from spans where seq >= {{first_seq}} and p
 
 -- A database row that was put right has moved to another part, so it is known by its id.
 delete from rejects
-where part in (select name from new_parts) or (line is null and id in (select id from turns where seq >= {{first_seq}}));
+where exists (select 1 from new_parts where name = part and coalesce(line >= first_line, true))
+    or (line is null and id in (select id from turns where seq >= {{first_seq}}));
 insert into rejects select * from new_rejects;
 delete from spans where seq >= {{first_seq}} and problem is not null;
 delete from turns where seq >= {{first_seq}} and problem is not null;
@@ -42,4 +45,4 @@ where id in (select id from repeated);
 delete from turns where seq in (select seq from versions where place > 1);
 
 delete from parts where name in (select name from new_parts);
-insert into parts select * from new_parts;
+insert into parts by name select * exclude (first_line) from new_parts;

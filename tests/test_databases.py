@@ -3,6 +3,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import duckdb
 import psycopg
 import pytest
 
@@ -147,3 +148,15 @@ def test_a_missing_table_or_variable(cli, postgres):
     configure('[source]\ntable = "traces; drop table rag_traces"\nurl_env = "NOT_SET_ANYWHERE"')
     assert cli("report", postgres.url).fails_with("has no table", "source.table")
     assert cli("report").fails_with("NOT_SET_ANYWHERE")
+
+
+def test_a_table_can_be_read_again_after_memory_ran_out_half_way(postgres, simulated):
+    postgres.load(simulated[0])
+    failures = [duckdb.OutOfMemoryException()]
+
+    def fail_once(rows):
+        if rows > 1000 and failures:
+            raise failures.pop()
+
+    assert Project(listener=Listener(progress=fail_once)).ingest(postgres.url).added == 2000
+    assert not failures

@@ -6,6 +6,7 @@ import stat
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import duckdb
@@ -188,3 +189,25 @@ def test_the_store_is_owner_only_and_ignored_by_git(cli, store):
     cli("ingest", write([turn()]), "--store", store)
     assert {stat.S_IMODE(file.stat().st_mode) for file in Path().glob(store + "*")} == {0o600}
     assert subprocess.run(["git", "status", "--porcelain"], capture_output=True, text=True).stdout == "?? .gitignore\n"
+
+
+def test_turns_too_large_for_the_memory_limit_at_once_are_taken_a_few_at_a_time(cli, report):
+    configure('memory_limit = "200MB"')
+    arguments = {"pages": list(range(2000))}
+    rows = [plain(*[("tool_call", {"tool": "search", "args": arguments})] * (1 + place % 2)) for place in range(2000)]
+    outcome = cli("ingest", write(rows))
+    assert "in less memory" in outcome.err
+    assert counts(report(), "duplicate_tool_call") == (1000, 2000)
+
+
+def test_ctrl_c_leaves_no_throw_away_store_behind(tmp_path, simulated):
+    (scratch := tmp_path / "scratch").mkdir()
+    configure('[signals]\nendless = "(select count(*) from range(10000000000000) where range % 7 = duration_ms) > 0"')
+    command = subprocess.Popen(
+        [COMMAND, "report", simulated[0]], env=os.environ | {"TMPDIR": str(scratch)}, stderr=subprocess.PIPE
+    )
+    while command.poll() is None and not list(scratch.glob("*/*.key")):
+        time.sleep(0.02)
+    command.send_signal(signal.SIGINT)
+    assert (command.communicate(timeout=60)[1], command.returncode) == (b"", 130)
+    assert not list(scratch.iterdir())

@@ -6,7 +6,7 @@ from functools import partial
 from rag_quality.config.model import Settings
 from rag_quality.ingest.mapping import Mapping
 from rag_quality.ingest.normalising import turns_sql
-from rag_quality.ingest.results import Listener
+from rag_quality.ingest.results import Listener, Reading
 from rag_quality.ingest.spans import FORMAT_NAMES, define_span_macros, spans_sql
 from rag_quality.ingest.streaming import Feeder
 from rag_quality.messages import Note
@@ -17,14 +17,14 @@ from rag_quality.store.connection import Store
 
 def load(
     store: Store,
-    unread: dict[Source, list[str]],
+    unread: dict[Source, dict[str, str | None]],
     settings: Settings,
     expressions: dict[str, list[str]],
     listener: Listener,
-) -> dict[str, str]:
-    """Return, for each part, how it was understood."""
+) -> dict[str, Reading]:
+    """`unread` has each part's bookmark."""
     config, feeder = settings.config.source, Feeder(store, int(store.setting("next_seq") or 1), listener.progress)
-    understood: dict[str, str] = {}
+    readings: dict[str, Reading] = {}
     store.rows("set force_compression = 'zstd'")  # for text it is the smallest, and the quickest to write
     for source, parts in unread.items():
         for rows in source.read(parts):
@@ -36,7 +36,9 @@ def load(
                 mapping = Mapping(rows, config, expressions, settings.config.pack == PROMPT_LOG)
                 feeder.insert(rows, partial(turns_sql, rows, mapping=mapping))
                 notes = mapping.notes
-            understood |= dict.fromkeys(rows.parts, json.dumps([(note.key, note.values) for note in notes]))
+            understood = json.dumps([(note.key, note.values) for note in notes])
+            readings |= dict.fromkeys(rows.parts, Reading(understood))
+            readings |= {part: Reading(understood, str(mark), mark.first_line) for part, mark in rows.bookmarks.items()}
     store.rows("set force_compression = 'auto'")
     store.remember("next_seq", str(feeder.next_seq))
-    return understood
+    return readings

@@ -23,6 +23,14 @@ class Reject(Struct, frozen=True):
         return f"{place}: {self.cause}"
 
 
+class Reading(Struct, frozen=True):
+    """How one part was understood, and which of its lines were read."""
+
+    notes: str | None = None
+    bookmark: str | None = None
+    first_line: int = 1
+
+
 class Pruned(Result, frozen=True):
     texts: int = 0  # turns that lost their text
     turns: int = 0  # turns that were deleted

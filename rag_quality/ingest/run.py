@@ -3,14 +3,15 @@
 import json
 from collections.abc import Sequence
 
+import duckdb
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
 from rag_quality.config.model import Settings
 from rag_quality.errors import MappingError, SourceError
 from rag_quality.ingest.forgetting import drop_forgotten, due_cutoffs, forget
 from rag_quality.ingest.mapping import SAY_WHICH
-from rag_quality.ingest.results import Ingested, Listener, first_rejects, mapping_notes
+from rag_quality.ingest.results import Ingested, Listener, Reading, first_rejects, mapping_notes
 from rag_quality.rules.day_sums import refresh_sums
 from rag_quality.rules.facts import RuleFailure, define_macros, refresh_facts
 from rag_quality.sources.base import Source
@@ -53,6 +54,12 @@ def ingest(store: Store, surveys: list[Survey], settings: Settings, listener: Li
         return _ingest(store, surveys, settings, listener, retain, one_by_one=False)
     except RuleFailure:
         return _ingest(store, surveys, settings, listener, retain, one_by_one=True)
+    except duckdb.OutOfMemoryException:
+        if store.is_frugal:
+            raise
+    listener.tell("These turns are large, so they are read again in less memory. A higher memory_limit is quicker.")
+    with store.frugal():
+        return ingest(store, surveys, settings, listener, retain=retain)
 
 
 def _ingest(
@@ -66,8 +73,10 @@ def _ingest(
         if unread:
             from rag_quality.ingest.loading import load
 
-            notes = load(store, {found.source: list(found.parts) for found in unread}, settings, expressions, listener)
-            outcome = _settle(store, unread, settings, notes, first_seq, unchanged)
+            marks = dict(store.rows(f"select name, bookmark from parts where mapping = {literal(_mapping(settings))}"))
+            parts = {found.source: {name: marks.get(name) for name in found.parts} for found in unread}
+            readings = load(store, parts, settings, expressions, listener)
+            outcome = _settle(store, unread, settings, readings, first_seq, unchanged)
         rules = refresh_facts(store, settings, first_seq, one_by_one=one_by_one)
         pruned = forget(store, rules, due_cutoffs(store, rules, settings.config) if retain else None)
         refresh_sums(store, rules)
@@ -88,12 +97,12 @@ def _prepare(store: Store, settings: Settings) -> dict[str, list[str]]:
 
 
 def _settle(
-    store: Store, unread: list[Survey], settings: Settings, notes: dict[str, str], first_seq: int, unchanged: int
+    store: Store, unread: list[Survey], settings: Settings, readings: dict[str, Reading], first_seq: int, unchanged: int
 ) -> Ingested:
     from rag_quality.ingest.spans import fold_spans
 
     parts = [
-        [name, found.source.name, fingerprint, notes.get(name)]
+        {"name": name, "source": found.source.name, "fingerprint": fingerprint, **asdict(readings.get(name, Reading()))}
         for found in unread
         for name, fingerprint in found.parts.items()
     ]
@@ -104,7 +113,8 @@ def _settle(
     rejects = first_rejects(store, "new_rejects")
     folded, refolded, spans = fold_spans(store, first_seq, settings.config.source)
     added, updated, repeated = added + folded, updated + refolded, repeated + forgotten
-    if not added + updated + repeated + spans and not (unchanged and store.value("select count(*) from turns")):
+    was_read_before = unchanged or any(reading.first_line > 1 for reading in readings.values())
+    if not added + updated + repeated + spans and not (was_read_before and store.value("select count(*) from turns")):
         names = ", ".join(found.source.name for found in unread)
         if rejects and all(reject.cause.endswith("started_at is missing") for reject in rejects):
             raise MappingError(f"no usable row in {names}: {rejects[0]}; {SAY_WHICH}")

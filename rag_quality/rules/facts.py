@@ -70,6 +70,8 @@ def refresh_facts(store: Store, settings: Settings, first_seq: int, *, one_by_on
         first_seq, target, editions = 0, "create or replace table facts as", editions_of(store, rules)
     early = [rule for rule in rules.rules.values() if not rule.is_late]
     source = ALL_TURNS if editions.lost else f"{WHOLE_TURNS} where seq >= {first_seq}"
+    if store.is_frugal:
+        source = query("few_at_a_time", rows=source)
     turns = _layered(early, source, _conditions(store), editions)
     columns = ", ".join(map(identifier, (*NARROW_FIELDS, *_stored_columns(rules))))
     with _as_rule_failure():

@@ -9,6 +9,7 @@ from msgspec import Struct
 if TYPE_CHECKING:
     import pyarrow
 
+    from rag_quality.sources.bookmarks import Bookmark
     from rag_quality.sources.span_formats import SpanFormat
 
 MAX_ROW_BYTES = 16 * 2**20
@@ -30,6 +31,7 @@ class Rows(Struct, frozen=True):
     has_semicolons: bool = False
     parts: list[str] = []
     spans: "SpanFormat | None" = None  # None: each row is a turn
+    bookmarks: dict[str, "Bookmark"] = {}  # by part; they move as the batches are read
 
 
 class Reach(Struct, frozen=True):
@@ -46,6 +48,7 @@ class Source(Protocol):
     def parts(self) -> dict[str, str | None]:
         """For each piece that can be read alone, a fingerprint that changes when it does; None if there is none."""
 
-    def read(self, parts: list[str]) -> Iterator[Rows]: ...
+    def read(self, parts: dict[str, str | None]) -> Iterator[Rows]:
+        """Each part comes with the bookmark that its last reading left, if any."""
 
     def close(self) -> None: ...

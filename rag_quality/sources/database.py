@@ -43,14 +43,14 @@ class DatabaseSource:
         self._hours = list(hours)
         return {f"{self.name} {hour}": fingerprint for hour, fingerprint in hours.items()}
 
-    def read(self, parts: list[str]) -> Iterator[Rows]:
+    def read(self, parts: dict[str, str | None]) -> Iterator[Rows]:
         hours = [part.removeprefix(f"{self.name} ") for part in parts]
         if hours == [WHOLE_TABLE]:
             hour, condition = f"'{WHOLE_TABLE}'", self._within_reach()
         else:
             hour = self._dialect.hour(self._column("updated_at") or "")
             condition = f"{hour} in ({literals(hours)})" if len(hours) < len(self._hours) else "1 = 1"
-        yield Rows(self.name, self._columns, partial(self._batches, hour, condition), parts=parts, spans=self._spans)
+        yield Rows(self.name, self._columns, partial(self._batches, hour, condition), parts=[*parts], spans=self._spans)
 
     def close(self) -> None:
         if "_dialect" in self.__dict__:

@@ -48,10 +48,10 @@ class FileSource:
             raise SourceError(f"cannot read {error.filename or self.name}: {error.strerror}") from None
         return fingerprints
 
-    def read(self, parts: list[str]) -> Iterator[Rows]:
+    def read(self, parts: dict[str, str | None]) -> Iterator[Rows]:
         from rag_quality.sources.formats import read_files
 
-        return read_files({part: self._paths[part] for part in parts}, self._events)
+        return read_files({part: self._paths[part] for part in parts}, parts, self._events)
 
     def close(self) -> None:
         self._spools.close()

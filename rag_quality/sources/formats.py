@@ -18,6 +18,7 @@ from rag_quality.config.model import EventsConfig
 from rag_quality.errors import SourceError, first_line
 from rag_quality.sources import csv_rows, json_rows, parquet_rows
 from rag_quality.sources.base import BATCH_BYTES, MAX_ROW_BYTES, Rows
+from rag_quality.sources.bookmarks import Bookmark
 from rag_quality.sources.envelopes import unwrapped
 from rag_quality.sources.fields import candidates, is_usual_name
 from rag_quality.sources.span_formats import SpanFormat, span_format, telling_keys
@@ -36,20 +37,19 @@ class OpenedFile(Struct, frozen=True):
     spans: SpanFormat | None
     is_json: bool = False
     shape: object = None  # what else must agree for files to be read together
+    bookmark: Bookmark | None = None
 
 
-def read_files(paths: dict[str, Path], events: EventsConfig) -> Iterator[Rows]:
+def read_files(paths: dict[str, Path], bookmarks: dict[str, str | None], events: EventsConfig) -> Iterator[Rows]:
     groups = defaultdict(list)
     for part, path in paths.items():
-        for file in _recognise(part, path, events):
+        for file in _recognise(part, path, bookmarks[part], events):
             names = frozenset(filter(is_usual_name, file.columns)) if file.is_json else file.columns
             groups[file.spans, file.is_json, file.shape, None if file.spans and file.is_json else names].append(file)
     for (spans, is_json, shape, _), files in groups.items():
-        columns, parts = (
-            dict.fromkeys(column for file in files for column in file.columns),
-            [file.part for file in files],
-        )
-        yield Rows(parts[0], list(columns), partial(_chain, files), is_json, shape == ";", parts, spans)
+        columns = dict.fromkeys(column for file in files for column in file.columns)
+        parts, marks = [file.part for file in files], {file.part: file.bookmark for file in files if file.bookmark}
+        yield Rows(parts[0], list(columns), partial(_chain, files), is_json, shape == ";", parts, spans, marks)
 
 
 def _chain(files: list[OpenedFile]) -> Iterator[pyarrow.RecordBatch]:
@@ -57,10 +57,10 @@ def _chain(files: list[OpenedFile]) -> Iterator[pyarrow.RecordBatch]:
         yield from unwrapped(file.batches()) if file.is_json and file.spans not in (None, "events") else file.batches()
 
 
-def _recognise(part: str, path: Path, events: EventsConfig) -> Iterator[OpenedFile]:
+def _recognise(part: str, path: Path, stored_bookmark: str | None, events: EventsConfig) -> Iterator[OpenedFile]:
     content = partial(_content, part, path)
     with content() as stream:
-        raw = stream.read(HEAD_BYTES)
+        raw, is_zipped = stream.read(HEAD_BYTES), isinstance(stream, gzip.GzipFile)
     if raw.startswith(b"PAR1"):
         schema = parquet_rows.schema_of(content)
         batches = partial(parquet_rows.batches, part, content, schema.names)
@@ -78,10 +78,10 @@ def _recognise(part: str, path: Path, events: EventsConfig) -> Iterator[OpenedFi
             sheet for sheet in sheets if sheet.spans or candidates("started_at", list(sheet.columns), {})
         ] or sheets[:1]
     elif raw.strip(b" \t\r\n\xef\xbb\xbf") or len(raw) == HEAD_BYTES:
-        yield _as_text(part, path, raw, events)
+        yield _as_text(part, path, raw, None if is_zipped else Bookmark(stored_bookmark), events)
 
 
-def _as_text(part: str, path: Path, raw: bytes, events: EventsConfig) -> OpenedFile:
+def _as_text(part: str, path: Path, raw: bytes, bookmark: Bookmark | None, events: EventsConfig) -> OpenedFile:
     encoding = encoding_of(raw)
     head = b"".join(utf8_blocks([raw], encoding))
     if is_old_mac := bool(re.match(rb"[^\r\n]*\r[^\n]", head)):  # its lines end in a bare carriage return
@@ -103,7 +103,15 @@ def _as_text(part: str, path: Path, raw: bytes, events: EventsConfig) -> OpenedF
     spans = span_format(telling_keys(keys, head), events)
     if is_document:
         return OpenedFile(part, keys, lambda: json_rows.documents(part, blocks(), spans is not None), spans, True)
+    if bookmark and encoding == "utf-8" and not is_old_mac:  # its rows are its very bytes
+        return OpenedFile(part, keys, partial(_log_lines, part, path, bookmark), spans, True, bookmark=bookmark)
     return OpenedFile(part, keys, lambda: json_rows.lines(part, blocks()), spans, True)
+
+
+def _log_lines(part: str, path: Path, bookmark: Bookmark) -> Iterator[pyarrow.RecordBatch]:
+    with _content(part, path) as stream:
+        bookmark.seek(stream)
+        yield from json_rows.lines(part, iter(partial(stream.read, BATCH_BYTES), b""), bookmark)
 
 
 def _as_csv(part: str, head: bytes, blocks: Callable[[], Iterator[bytes]], events: EventsConfig) -> OpenedFile:

@@ -12,6 +12,7 @@ import pyarrow
 from rag_quality.errors import SourceError
 from rag_quality.sources.base import BATCH_BYTES, MAX_ROW_BYTES, TOO_LONG
 from rag_quality.sources.batches import CUT_OFF, as_text, cut_at, labelled, unreadable
+from rag_quality.sources.bookmarks import Bookmark
 from rag_quality.sources.json_structure import outermost_objects, split_envelope
 from rag_quality.sources.text import Offsets, line_ends, whole_rows
 
@@ -19,11 +20,13 @@ SAMPLED_ROWS = 200
 BETWEEN_OBJECTS = b" \t\r\n,[]"
 
 
-def lines(part: str, blocks: Iterable[bytes]) -> Iterator[pyarrow.RecordBatch]:
-    for line, data, ends in whole_rows(blocks):
+def lines(part: str, blocks: Iterable[bytes], bookmark: Bookmark | None = None) -> Iterator[pyarrow.RecordBatch]:
+    for line, data, ends in whole_rows(blocks, line=bookmark.first_line if bookmark else 1):
         if data is None:
             yield unreadable(part, {line: TOO_LONG}, ["json"])
             continue
+        if bookmark:
+            bookmark.advance(line, data, len(ends))
         problems: dict[int, str] = {}
         texts = as_text(cut_at(data, ends), problems)
         if data[-1] != ord("\n") and _is_cut_off(bytes(data)):

@@ -24,6 +24,7 @@ SENT_AS_THEY_ARE = {"smallint", "integer", "bigint", "double precision", "boolea
 class Postgres:
     def __init__(self, address: Address, config: SourceConfig) -> None:
         self._zone_is_given = config.timezone is not None
+        self._reading = ExitStack()
         with ExitStack() as handles:
             database = handles.enter_context(adbc_driver_postgresql.connect(_libpq_uri(address)))
             self._connection = handles.enter_context(adbc.AdbcConnection(database))
@@ -39,6 +40,7 @@ class Postgres:
             self._handles = handles.pop_all()
 
     def close(self) -> None:
+        self._reading.close()
         self._handles.close()
 
     def quote(self, column: str) -> str:
@@ -69,11 +71,11 @@ class Postgres:
         return [row for batch in columns for row in zip(*batch, strict=True)]
 
     def stream(self, sql: str) -> Iterator[pyarrow.RecordBatch]:
-        with adbc.AdbcStatement(self._connection) as statement:
-            statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(BATCH_BYTES)})
-            statement.set_sql_query(sql)
-            with pyarrow.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:
-                yield from reader
+        self._reading.close()  # a reading that failed half-way has left its statement open
+        statement = self._reading.enter_context(adbc.AdbcStatement(self._connection))
+        statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(BATCH_BYTES)})
+        statement.set_sql_query(sql)
+        yield from self._reading.enter_context(pyarrow.RecordBatchReader.from_stream(statement.execute_query()[0]))
 
 
 def _libpq_uri(address: Address) -> str:

@@ -31,13 +31,13 @@ def line_ends(data: bytes | memoryview) -> Offsets:
 
 
 def whole_rows(
-    blocks: Iterable[bytes], rows_ending: Callable[[bytes, Offsets], int] = lambda _, ends: len(ends)
+    blocks: Iterable[bytes], rows_ending: Callable[[bytes, Offsets], int] = lambda _, ends: len(ends), *, line: int = 1
 ) -> Iterator[tuple[int, memoryview | None, Offsets]]:
     """Each run of lines: its first line's number, its bytes and where its lines end.
 
     `rows_ending` says how many of the lines make up whole rows. A line past the size limit comes as None.
     """
-    line, pending, skipping = 1, b"", False
+    pending, skipping = b"", False
     for block in blocks:
         if skipping:
             _, newline, block = block.partition(b"\n")

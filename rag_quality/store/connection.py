@@ -28,6 +28,7 @@ class Store:
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self.connection, self.path = connection, path
         self._functions: set[str] = set()
+        self.is_frugal = False
         self._owner, self._free_slots = threading.get_ident(), threading.Semaphore(THREADS)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
@@ -66,6 +67,15 @@ class Store:
 
     def use_zone(self, zone: object) -> None:
         self.rows(f"set global timezone = {literal(str(zone))}")
+
+    @contextmanager
+    def frugal(self) -> Iterator[None]:
+        """Slower, but in less memory."""
+        self.rows("set threads = 1")
+        self.is_frugal = True
+        yield
+        self.is_frugal = False
+        self.rows(f"set threads = {THREADS}")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -130,7 +140,7 @@ def _connect(path: Path, config: Config) -> duckdb.DuckDBPyConnection:
 
 
 def _attach(connection: duckdb.DuckDBPyConnection, path: Path, options: str, name: str = "store") -> None:
-    connection.execute(f"attach {literal(str(path.absolute()))} as {name} (type duckdb, row_group_size 8192{options})")
+    connection.execute(f"attach {literal(str(path.absolute()))} as {name} (type duckdb, row_group_size 16384{options})")
     connection.execute(f"use {name}")
 
 
