@@ -52,7 +52,7 @@ select
     origin.line as line,
     case
         when origin.problem is not null then origin.problem
-        when trace_id is null then 'a span has no trace id'
+        when trace_id is null then 'a span has no trace id, or the JSON around it is broken'
         when not is_usable(started) and (started_at is not null or role = 'line' or (ended is null and role = 'span'))
             then 'no usable time: a span starts at ' || coalesce(quoted(started_at), 'no time')
     end as problem,

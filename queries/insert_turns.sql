@@ -60,7 +60,7 @@ select
     case
         when id is not null then stored_id(id)
         -- Without an id a turn is known by its content, however that was spaced or ordered.
-        when is_usable(started) then md5(json_normalize(json_strip_nulls(json_array(
+        when is_usable(started) then 'row-' || md5(json_normalize(json_strip_nulls(json_array(
             epoch_us(started), session_id, user_id, question, answer, route, model, prompt_version, known_status,
             duration, tokens_in, tokens_out, cost, logged, attributes
         ))))

@@ -1,10 +1,4 @@
 -- Moves an ingest's unusable rows to rejects, keeps one version of each turn, and records the parts as read.
-create or replace temp table new_parts as
-select part.*, {{mapping}} as mapping
-from unnest(from_json({{parts}}, '[{
-    "name": "varchar", "source": "varchar", "fingerprint": "varchar", "notes": "varchar", "bookmark": "varchar", "first_line": "bigint"
-}]')) as listed(part);
-
 create or replace temp table new_rejects as
 select part, line, id, problem as cause from turns where seq >= {{first_seq}} and problem != ''
 union all

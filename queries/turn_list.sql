@@ -1,11 +1,11 @@
--- One row: a turn behind a number.
+-- One row: a turn behind a number. Ties go by conversation, which does not depend on the order of ingests.
 with chosen as (
-    select seq, started_at, {{value}} as shown
+    select seq, conversation, started_at, {{value}} as shown
     from ({{facts}})
-    order by {{order}}, seq
+    order by {{order}}, conversation, seq
     limit {{limit}}
 )
-select id, chosen.started_at, route, status, shown, question
+select {{columns}}
 from chosen
 join (select seq, id, route, status, question from turns) using (seq)
-order by {{order}}, seq
+order by {{order}}, conversation, seq

@@ -6,22 +6,22 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime, timedelta
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Unpack
+from typing import TYPE_CHECKING, Literal, TypeVar, Unpack
 
 from msgspec.structs import asdict, replace
 
 from rag_quality.analysis import reports, trend
-from rag_quality.analysis.checks import Gate
-from rag_quality.analysis.details import AnyReport, with_details
+from rag_quality.analysis.concurrency import both
+from rag_quality.analysis.details import against_previous, details_of
 from rag_quality.analysis.guardrails import guardrail_health, sample_to_label
 from rag_quality.analysis.history import History
 from rag_quality.analysis.known_changes import ChangeList, all_changes, listed, localised, recorded_changes
 from rag_quality.analysis.pattern_results import Pattern, Patterns
 from rag_quality.analysis.queries import Table, run_query
-from rag_quality.analysis.results import Compared, Comparison, Estimate, GuardrailReport, Report
+from rag_quality.analysis.results import Compared, Comparison, Details, Estimate, GuardrailReport, Report
 from rag_quality.analysis.rule_usage import RuleUsage, rule_usage
 from rag_quality.analysis.turns import Timeline, TurnList, timeline, turns_behind
 from rag_quality.changes.model import Change
@@ -66,6 +66,7 @@ __all__ = [
 
 # How much more to work out: nothing, what an HTML page needs, or that and masked examples.
 Depth = Literal["none", "page", "examples"]
+AnyReport = TypeVar("AnyReport", bound=Report)
 NO_CHANGES = ChangeList([])
 
 
@@ -130,7 +131,7 @@ class Project:
         self,
         *sources: Location,
         change: str | None = None,
-        at: str | datetime | None = None,
+        at: str | date | None = None,
         versions: tuple[str, str] | None = None,
         baseline: Location | None = None,
         details: Depth = "none",
@@ -202,15 +203,20 @@ class Project:
         return listed(found, select(filters, zone), zone)
 
     def mark(
-        self, label: str, *, at: str | datetime | None = None, route: str | None = None, commit: str | None = None
+        self, label: str, *, at: str | date | None = None, route: str | None = None, commit: str | None = None
     ) -> Change:
         """Record a change in the config: by default, as of now. With `commit`, say when that commit went live."""
         zone = self.settings.config.timezone
         moment = datetime.now(UTC).replace(microsecond=0) if at is None else typed_moment(at, zone)
         text, settings = with_entry(self.settings, "changes", moment, label=label, route=route, commit=commit)
         changes = recorded_changes(settings, strict=commit is not None).changes
+        marked = [change for change in changes if not commit or change.answers_to(commit)][-1]
+        if route:
+            stored = replace(self._workspace, sync=False)
+            with suppress(UsageError), stored.reading(()) as (store, rules):  # there may be no turns yet
+                History(store, rules, self.settings, select({}, zone)).check_routes(marked)
         self._save(text, settings)
-        return localised([change for change in changes if not commit or change.answers_to(commit)][-1], zone)
+        return localised(marked, zone)
 
     def patterns(self, *sources: Location, where: str | None = None, **filters: Unpack[Filters]) -> Patterns:
         """Questions that came three times or more: by default, in the last 7 days. `where` is a signal or metric."""
@@ -248,8 +254,8 @@ class Project:
     def prune(
         self,
         *,
-        older_than: str | None = None,
-        before: str | datetime | None = None,
+        older_than: str | timedelta | None = None,
+        before: str | date | None = None,
         turns: bool = False,
         dry_run: bool = False,
     ) -> Pruned:
@@ -321,16 +327,27 @@ class Project:
             yield History(store, rules, self.settings, selection)
 
 
-def _period_report(history: History, recorded: ChangeList, by: str | None, details: Depth) -> Report:
-    report = reports.period_report(history, all_changes(history, recorded), by)
-    return _detailed(report, history, recorded, details, None if details == "none" else gate_at_end(history, recorded))
+def _period_report(history: History, recorded: ChangeList, by: str | None, depth: Depth) -> Report:
+    known = all_changes(history, recorded)
+    report = reports.period_report(history, known, by)
+    if depth == "none":
+        return report
+
+    def page() -> Details:
+        details = details_of(report, history, known.changes, examples=depth == "examples")
+        return replace(details, previous=against_previous(history))
+
+    details, gate = both(page, lambda: gate_at_end(history, recorded))
+    return replace(report, details=replace(details, gate=gate))
 
 
-def _detailed(
-    report: AnyReport, history: History, recorded: ChangeList, details: Depth, gate: Gate | None = None
-) -> AnyReport:
-    if details == "none":
+def _detailed(report: AnyReport, history: History, recorded: ChangeList, depth: Depth) -> AnyReport:
+    """For a report that chose its own period."""
+    if depth == "none":
         return report
     since, until = (moment and moment.astimezone(UTC) for moment in (report.period.since, report.period.until))
-    own = history if gate else history.over(replace(history.selection, since=since, until=until))
-    return with_details(report, own, all_changes(history, recorded).changes, examples=details == "examples", gate=gate)
+    own, changes = (
+        history.over(replace(history.selection, since=since, until=until)),
+        all_changes(history, recorded).changes,
+    )
+    return replace(report, details=details_of(report, own, changes, examples=depth == "examples"))

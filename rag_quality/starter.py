@@ -29,6 +29,16 @@ SIGNALS = {
     "corrected": "correct",
     "grounding_warning": "ground|hallucin",
 }
+WANTED = {
+    "started_at": "needed: each turn's time",
+    "id": "without it, a row that changes counts as another turn",
+    "session_id": "the conversation; without it, intervals are too narrow",
+    "status": "without it, a turn failed only if it has an error",
+    "route": "so that a prompt is judged on its own turns",
+    "question": "for `patterns`",
+    "answer": "for contracts",
+    "events": "for hand-offs and retries",
+}
 
 
 def starter_config(location: str, settings: Settings, history: History | None) -> str:
@@ -53,7 +63,8 @@ def starter_config(location: str, settings: Settings, history: History | None) -
             source=_source(location, folder),
             table=settings.config.source.table if is_url(location) else None,
             pack=scope.rules.pack if scope and "known_events" in scope.overview.evidence else None,
-            is_readable=scope is not None,
+            unfound=_unfound(history) if history else WANTED,
+            others=[name for (name,) in history.store.rows(query("other_columns"))] if history else [],
             mapped=[
                 pair.split(" ← ")
                 for note in notes
@@ -71,6 +82,11 @@ def starter_config(location: str, settings: Settings, history: History | None) -
         )
         + "\n"
     )
+
+
+def _unfound(history: History) -> dict[str, str]:
+    found: dict[str, bool] = history.store.value(query("found_fields"))
+    return {field: use for field, use in WANTED.items() if not found.get(field, True)}
 
 
 def _source(location: str, folder: Path) -> tuple[str, str] | None:

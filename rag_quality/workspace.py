@@ -85,23 +85,24 @@ class Workspace(Struct, frozen=True):
             yield store, rules
 
     def _caught_up(self, path: Path, surveys: list[Survey], stack: ExitStack) -> tuple[Store, RuleSet]:
-        """Readers can share the store, so it is opened for writing only if there is something to write."""
+        """Readers can share the store, so it is held for writing only while there is something to write."""
         retain = bool(surveys) and path == self.store_path
-        if path.exists():
-            with ExitStack() as attempt:
-                store = attempt.enter_context(self._opened(path, writable=False))
-                rules = load_rules(store, self.settings)
-                if facts_are_current(store, rules, self.settings) and not (
-                    changed(store, surveys, self.settings)
-                    or store.awaits_rewrite
-                    or (retain and due_cutoffs(store, rules, self.settings.config))
-                ):
-                    stack.enter_context(attempt.pop_all())
-                    return store, rules
-        store = stack.enter_context(self._opened(path, writable=True))
-        for line in ingest(store, surveys, self.settings, self.listener, retain=retain).reject_lines():
-            self.listener.tell(line)
-        return store, load_rules(store, self.settings)
+        while True:  # again if another process has changed the rules in between
+            if path.exists():
+                with ExitStack() as attempt:
+                    store = attempt.enter_context(self._opened(path, writable=False))
+                    rules = load_rules(store, self.settings)
+                    if facts_are_current(store, rules, self.settings) and not (
+                        changed(store, surveys, self.settings)
+                        or store.awaits_rewrite
+                        or (retain and due_cutoffs(store, rules, self.settings.config))
+                    ):
+                        stack.enter_context(attempt.pop_all())
+                        return store, rules
+            with self._opened(path, writable=True) as store:
+                for line in ingest(store, surveys, self.settings, self.listener, retain=retain).reject_lines():
+                    self.listener.tell(line)
+            surveys, retain = [], False
 
     @contextmanager
     def _surveyed(self, locations: Sequence[Location], reach: Reach | None = None) -> Iterator[list[Survey]]:

@@ -172,3 +172,8 @@ def test_prune_erases_nothing_unless_told_what(cli):
     assert cli("prune", "--turns").fails_with("--older-than")
     assert cli("prune", "--before", "2099-01-01").fails_with("future")
     assert cli("prune", "--older-than", "30").fails_with("not a duration")
+
+
+def test_sql_works_when_its_own_catch_up_erases_text(cli):
+    configure(f'retention.text = "1d"\nsource.path = "{write([plain(question="old news")])}"')
+    assert cli("sql", "select question from turns", "--format", "json").json["rows"] == [[None]]

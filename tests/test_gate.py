@@ -277,3 +277,52 @@ def test_github_gets_annotations_and_a_summary_that_traces_cannot_forge(cli, hos
     assert "##[" not in outcome.out
     assert Path("summary.md").read_text().startswith("earlier step\n# Gate: failed")
     assert cli(*hostile_failure, "--format", "json").json["gate"]["outcome"] == "fail"
+
+
+def test_empty_answers_are_a_regression_though_no_contract_applies_to_them(cli):
+    configure(CONTRACT)
+    rows = traffic(0, 5)
+    silent = [row | {"answer": ""} if place % 5 < 2 else row for place, row in enumerate(rows)]
+    outcome = cli("check", write(silent, "silent.jsonl"), "--baseline", write(rows))
+    assert (outcome.code, "empty_answer" in outcome.out) == (1, True)
+    assert cli("check", "traces.jsonl", "--baseline", "silent.jsonl").code == 0
+
+
+def test_a_run_that_lacks_a_route_of_the_baseline_is_not_green(cli):
+    configure(CONTRACT)
+    search = traffic(0, 5)
+    outcome = cli("check", write(search), "--baseline", write(search + traffic(0, 3, route="REPAIR"), "main.jsonl"))
+    assert (outcome.code, "300 turns on REPAIR" in outcome.out) == (3, True)
+
+
+def test_editing_a_contract_after_text_is_erased_does_not_turn_the_gate_green(cli):
+    def check(config):
+        configure(config)
+        return cli("check", "--as-of", day(20))
+
+    config = marks(edit=10) + CONTRACT
+    configure(config)
+    cli("ingest", write(traffic(0, 10) + traffic(10, 20, slip=0.3)))
+    cli("prune", "--before", day(12))
+    assert check(config).code == 1
+    edited = config.replace('"[ok]"', '"[ok"')
+    assert (check(edited).code, "format_compliance cannot be judged" in check(edited).out) == (3, True)
+    assert check('gate.accept = ["edit"]\n' + edited).code == 0
+
+
+def test_an_accepted_change_that_is_unknown_is_pointed_out(check):
+    assert "No known change has the id deadbee" in check(traffic(0, 28), 'gate.accept = ["deadbee"]').messages
+
+
+@pytest.mark.parametrize("command", ["report", "compare", "check"])
+def test_a_misspelt_route_of_a_change_is_an_error_everywhere(cli, command):
+    configure(marks(edit=(5, "SERACH")))
+    assert cli(command, write(traffic(0, 10)), "--as-of", day(10)).fails_with("nearest is 'SEARCH'")
+
+
+def test_mark_refuses_a_misspelt_route_but_not_a_new_one(cli):
+    assert cli("mark", "first", "--route", "SEARCH").code == 0
+    cli("ingest", write(traffic(0, 1)))
+    assert cli("mark", "slip", "--route", "search").fails_with("nearest is 'SEARCH'")
+    assert [cli("mark", "new", "--route", route).code for route in ("SEARCH2", "BILLING")] == [0, 0]
+    assert "slip" not in Path("rag-quality.toml").read_text()

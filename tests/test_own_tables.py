@@ -229,3 +229,30 @@ def test_init_never_writes_a_password(cli, postgres):
 def test_init_leaves_a_place_for_a_time_that_it_cannot_find(cli):
     assert cli("init", write([{"when": WHEN}])).fails_with("[source.columns]", "is written")
     assert '# started_at = "…"' in Path("rag-quality.toml").read_text()
+
+
+def test_init_says_which_fields_it_did_not_find_and_which_columns_are_left(cli):
+    cli("init", write([{"received_at": WHEN, "ticket": "t1", "query": "q"}]))
+    text = Path("rag-quality.toml").read_text()
+    assert '# id = "…"' in text and '# question = "…"' not in text
+    assert "not mapped: ticket" in text
+
+
+def test_abandoned_hand_offs_have_no_value_where_resumes_cannot_be_seen(report):
+    configure("signals.hitl_recovery = \"events.has('ask')\"")
+    rows = [{"started_at": f"2026-11-0{number}", "session_id": "s", "events": ["ask"]} for number in range(1, 5)]
+    metrics = report(write(rows))["metrics"]
+    assert (metrics["hitl"]["count"], metrics["hitl_abandoned"]["value"]) == (4, None)
+
+
+def test_a_table_without_updated_at_is_read_only_where_it_changed(cli, report, postgres):
+    postgres.execute(
+        "create table log as select n as id, timestamptz '2026-11-01' + n * interval '30 minutes' as started_at, "
+        "null::text as error from generate_series(0, 99) as n"
+    )
+    configure(f'[source]\nurl = "{postgres.url}"\ntable = "log"')
+    cli("ingest")
+    assert "Nothing has changed" in cli("ingest").out
+    postgres.execute("update log set error = 'timeout' where id = 7")
+    outcome = cli("ingest", "--format", "json").json
+    assert (outcome["updated"], outcome["repeated"], report()["metrics"]["failed"]["count"]) == (1, 1, 1)

@@ -1,9 +1,11 @@
 import json
 import subprocess
+from datetime import date, timedelta
 
 import pytest
 
-from tests.rows import COMMAND, PROFILE, RESUME, configure, counts, turn, write
+from rag_quality.api import Project
+from tests.rows import COMMAND, PROFILE, RESUME, configure, counts, plain, turn, write
 
 
 @pytest.fixture
@@ -87,3 +89,9 @@ def test_the_hosts_zone_changes_nothing(monkeypatch):
 def test_ways_to_write_one_time(report, time):
     configure('[source]\ntimezone = "Asia/Seoul"')
     assert report(write([turn(started_at=time)]))["newest_turn"] == "2026-11-02T10:00:00Z"
+
+
+def test_python_callers_may_give_dates_and_timedeltas():
+    path = write([plain(started_at=f"2026-11-0{number}T10:00Z") for number in range(1, 8)])
+    assert Project().report(path, since=date(2026, 11, 3)).turns.finished == 5
+    assert Project().report(path, last=timedelta(days=2), as_of=date(2026, 11, 5)).turns.finished == 2

@@ -14,6 +14,7 @@ from rag_quality.sqltext import literal
 
 
 def around(history: History, change: Change, changes: list[Change]) -> Pairing:
+    history.check_routes(change)
     return paired(history, change, sides(change, changes, history.settings.config.compare))
 
 

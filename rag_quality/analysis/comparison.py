@@ -19,7 +19,7 @@ from rag_quality.changes.timeline import Sides
 from rag_quality.config.units import TICK
 from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.messages import Note
-from rag_quality.rules.model import family
+from rag_quality.rules.model import family, share_value
 from rag_quality.sqltext import literals
 from rag_quality.stats.differences import FEWEST_DAY_DEGREES, unmatched_routes
 
@@ -69,6 +69,12 @@ def compare(history: History, pairing: Pairing, budget_part: float = 1) -> Compa
     primary, contraster = history.settings.config.compare.primary, contraster_of(history, pairing)
     pooled, routes = contraster.all_contrasts(budget_part)
     sides = pairing.sides
+    erased = [
+        name
+        for name, metric in history.rules.metrics.items()
+        if not metric.is_guardrail and (pairing.before.has_lost(metric) or pairing.after.has_lost(metric))
+    ]
+    notes = [*_change_notes(pairing), *_data_notes(pairing, contraster, pooled)]
     return Comparison(
         change=localised(pairing.change, history.zone),
         before=_side(history, pairing.before, (sides.before_since, sides.before_until) if sides else None),
@@ -78,7 +84,8 @@ def compare(history: History, pairing: Pairing, budget_part: float = 1) -> Compa
         findings=findings(contraster, pooled, routes, primary),
         is_filling=pairing.is_filling,
         vanished_events=contraster.vanished_events(contraster.routes),
-        notes=[*_change_notes(pairing), *_data_notes(pairing, contraster, pooled)],
+        erased_metrics=erased,
+        notes=notes + [Note("compare.erased", metrics=", ".join(erased))] * bool(erased),
     )
 
 
@@ -126,7 +133,7 @@ def _data_notes(pairing: Pairing, contraster: Contraster, pooled: Contrasts) -> 
             yield Note(key)
             return
     shifts = [
-        f"{name.partition('.')[2]} {percent(found.before.value or 0)} → {percent(found.after.value or 0)}"
+        f"{share_value(name)} {percent(found.before.value or 0)} → {percent(found.after.value or 0)}"
         for name, found in pooled.items()
         if family(name) == "route" and found.verdict == "changed"
     ]

@@ -125,7 +125,8 @@ class Contraster:
             return False
         # What is counted, or the whole denominator, can vanish while the event itself is still logged.
         was, expected = before.count or 0, (before.value or 0) * after.of
-        lost_count = not after.count and min(was, expected) >= FREQUENT
+        can_be_renamed = metric.is_users or metric.evidence != {"answer"}
+        lost_count = can_be_renamed and not after.count and min(was, expected) >= FREQUENT
         lost_turns = (
             not after.of and metric.better and min(before.of, before.of * turns_after / turns_before) >= FREQUENT
         )

@@ -3,11 +3,7 @@
 import re
 from collections import Counter
 from itertools import pairwise
-from typing import TypeVar
 
-from msgspec.structs import replace
-
-from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.comparison import compare, paired
 from rag_quality.analysis.guardrails import guardrail_health
 from rag_quality.analysis.history import History
@@ -24,7 +20,6 @@ from rag_quality.sqltext import literals, query
 
 STAGES = ("profile", "unsure", "retry", "recovered", "other", "handed_off", "resumed", "abandoned", "open")
 EXAMPLES_EACH = 3
-AnyReport = TypeVar("AnyReport", bound=Report)
 STAND_INS = {
     "[email]": r"\w+@masked\.invalid",
     "[key]": r"masked[a-z]{8,}",
@@ -32,14 +27,11 @@ STAND_INS = {
 }
 
 
-def with_details(
-    report: AnyReport, history: History, changes: list[Change], *, examples: bool, gate: Gate | None = None
-) -> AnyReport:
-    """A report with a gate is one on a period, and is set against the period before."""
-    trend, routes = long_trend(history), [report.route] if report.route else []
+def details_of(report: Report, history: History, changes: list[Change], *, examples: bool) -> Details:
+    trend, routes = long_trend(history), history.selection.routes
     since = midnight(next(iter(trend.points)), history.zone) if trend.points else history.end
     until = history.selection.until or history.end
-    details = Details(
+    return Details(
         trend,
         [
             localised(change, history.zone)
@@ -51,13 +43,11 @@ def with_details(
         _examples(history, report) if examples else [],
         [cause for (cause,) in history.store.rows(query("commonest_causes", limit=3))],
         guardrail_health(history, report.metrics),
-        _against_previous(history) if gate else None,
-        gate,
     )
-    return replace(report, details=details)
 
 
-def _against_previous(history: History) -> Comparison | None:
+def against_previous(history: History) -> Comparison | None:
+    """The period against the one before it."""
     selection = history.selection
     if not selection.since or not history.period.overview.finished:
         return None

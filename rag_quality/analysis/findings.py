@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from rag_quality.analysis.contrasts import Contraster
 from rag_quality.analysis.results import Contrast, Contrasts, Finding
+from rag_quality.analysis.turns import listing
 from rag_quality.rules.model import Metric, contract_column, family
-from rag_quality.sqltext import identifier, query
+from rag_quality.sqltext import identifier
 from rag_quality.stats.verdicts import Verdict, harm
 
 EXAMPLES = 3
@@ -56,23 +57,16 @@ def _findings(contraster: Contraster, metric: Metric, pooled: Contrast, routes: 
 
 def _explained(contraster: Contraster, metric: Metric, finding: Finding, routes: list[str]) -> Finding:
     before, after = contraster.before, contraster.after
-    scope, column = after.scope.on_routes(routes), identifier(metric.column or "")
-    contract = None
-    if "keeps_contracts" in scope.rules.rules[f"value.{metric.id}"].names:
+    rules, contract = after.scope.rules, None
+    if "keeps_contracts" in rules.rules[f"value.{metric.id}"].names:
         sign, ratio = 1 if finding.verdict == "worse" else -1, finding.contrast.after.of / finding.contrast.before.of
         contract = max(
-            scope.rules.contracts,
+            rules.contracts,
             key=lambda name: sign * (after.breaking(name, routes) - ratio * before.breaking(name, routes)),
         )
     if finding.verdict != "worse":
         return replace(finding, contract=contract)
-    if metric.kind == "rate":
-        is_bad = f"not {column}" if metric.better == "higher" else column
-        scope, order = (
-            scope.where(is_bad + (f" and not {identifier(contract_column(contract))}" if contract else "")),
-            "started_at desc",
-        )
-    else:
-        scope, order = scope.where(f"{column} is not null"), "shown" if metric.better == "higher" else "shown desc"
-    rows = scope.rows(query("example_ids", facts=scope.facts_for(column), value=column, order=order, limit=EXAMPLES))
+    on_routes = after.scope.on_routes(routes)
+    breaking = on_routes.where(f"not {identifier(contract_column(contract))}") if contract else on_routes
+    rows = listing(after.scope, metric.id, invert=metric.better == "higher").rows(breaking, "id", EXAMPLES)
     return replace(finding, contract=contract, examples=[turn_id for (turn_id,) in rows])

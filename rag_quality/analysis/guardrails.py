@@ -7,6 +7,7 @@ from rag_quality.analysis.results import Bounded, Estimates, Guardrails, JudgeAu
 from rag_quality.analysis.trend import REACH
 from rag_quality.errors import UsageError
 from rag_quality.messages import Note
+from rag_quality.rules.aggregates import IS_FINISHED
 from rag_quality.rules.guardrails import LAYERS
 from rag_quality.rules.model import faults_column
 from rag_quality.sqltext import identifier, literal, query
@@ -27,7 +28,7 @@ def sample_to_label(history: History, size: int, seed: int) -> Table:
     """Without the judge's verdict, which would sway the label."""
     if "judged" not in history.rules.signals:
         raise UsageError(f"the {history.rules.pack} pack reads no judge's scores")
-    scope = history.period.where("judged and not labelled and status != 'running'")
+    scope = history.period.where(f"judged and not labelled and {IS_FINISHED}")
     rows = history.store.rows(query("sample_to_label", facts=scope.facts, seed=literal(str(seed)), size=size))
     if not rows:
         raise UsageError("no judged turn in this period is without a label")
@@ -60,9 +61,7 @@ def _layer(history: History, name: str, metrics: Estimates) -> Layer | None:
 def _silence(history: History, name: str) -> Note | None:
     """Looks back before the period too: a layer that broke last week must not pass for one that is not needed."""
     selection = history.selection
-    scope = history.traffic.between(selection.since and selection.since - REACH, selection.until).where(
-        "status != 'running'"
-    )
+    scope = history.traffic.between(selection.since and selection.since - REACH, selection.until).where(IS_FINISHED)
     last, fired, before, since = history.store.rows(query("silence", facts=scope.all_facts, fired=f"caught_by_{name}"))[
         0
     ]

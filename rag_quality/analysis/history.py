@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
 from functools import cached_property, lru_cache
+from string import digits
 
 from msgspec.structs import replace
 
 from rag_quality.analysis.scope import ROUTE, Facts, Scope
+from rag_quality.changes.model import Change
 from rag_quality.config.model import Settings
 from rag_quality.config.selection import Selection, midnight, week_start
 from rag_quality.config.units import LATEST, TICK
-from rag_quality.errors import UsageError, nearest_hint
+from rag_quality.errors import ConfigError, UsageError, nearest_hint
 from rag_quality.rules.aggregates import NEWEST, OLDEST, TURNS
 from rag_quality.rules.day_sums import stored_sums
+from rag_quality.rules.erased import editions_of
 from rag_quality.rules.facts import SETTLES_AFTER, late_columns
 from rag_quality.rules.model import RuleSet
 from rag_quality.store.connection import Store
@@ -32,16 +36,20 @@ class History:
         self.everything = Scope(self._known_at(as_of)).between(None, as_of)
         self.traffic = self.everything.on_routes(selection.routes)
         self.period = self.traffic.between(selection.since, selection.until)
-        if selection.route is not None:
-            self.require_route(selection.route)
+        if selection.route is not None and selection.route not in self.routes:
+            raise UsageError(f"no turn took the route '{selection.route}'{nearest_hint(selection.route, self.routes)}")
 
     @cached_property
     def routes(self) -> list[str]:
         return sorted(name for name, _ in Scope(self._whole).sums([ROUTE], [TURNS]))
 
-    def require_route(self, route: str) -> None:
-        if route not in self.routes:
-            raise UsageError(f"no turn took the route '{route}'{nearest_hint(route, self.routes)}")
+    def check_routes(self, change: Change) -> None:
+        """A route with no turns may be new, but one that is nearly another's name, and no version of it, is a slip."""
+        for route in (route for route in change.routes if route not in self.routes):
+            others = [known.lower() for known in self.routes if not route.startswith(known.rstrip(digits))]
+            if get_close_matches(route.lower(), others, cutoff=0.8):
+                hint = nearest_hint(route, self.routes)
+                raise ConfigError(f"the change {change.id} is on the route '{route}', which no turn took{hint}")
 
     def over(self, selection: Selection) -> "History":
         return History(self.store, self.rules, self.settings, selection, self._whole)
@@ -82,4 +90,6 @@ def _all_facts(store: Store, rules: RuleSet) -> Facts:
     sums, rows = stored_sums(store), lru_cache(REMEMBERED_QUERIES)(store.rows)
     extents = [(day.oldest, day.newest) for day in sums.days] or rows(f"select {OLDEST}, {NEWEST} from facts")
     oldest, newest = min(oldest for oldest, _ in extents), max(newest for _, newest in extents)
-    return Facts(rows, rules, oldest.astimezone(UTC), newest.astimezone(UTC), "null", sums)
+    return Facts(
+        rows, rules, oldest.astimezone(UTC), newest.astimezone(UTC), "null", editions_of(store, rules).lost, sums
+    )

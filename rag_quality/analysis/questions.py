@@ -40,7 +40,7 @@ def questions_of(history: History, where: str | None) -> list[Asked]:
         "questions",
         facts=scope.all_facts,
         period=f"started_at between {literal(scope.overview.oldest)} and {literal(scope.overview.newest)}",
-        chosen=listing(history, where, invert=False)[1] if where else "true",
+        chosen=listing(scope, where).condition if where else "true",
         longest=LONGEST,
         within=FOLLOWS_WITHIN,
         **outcomes,

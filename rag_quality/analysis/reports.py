@@ -44,11 +44,9 @@ def baseline_report(history: History, baseline: History) -> Compared:
 
 
 def baseline_pairing(history: History, baseline: History) -> Pairing:
-    route = history.selection.route
-    before = baseline.everything.on_routes([route] if route else [])
     return Pairing(
         Change("baseline", None, ", ".join(source_names(baseline.store)), "baseline"),
-        before,
+        baseline.everything.on_routes(history.selection.routes),
         history.period,
         is_filling=True,
     )

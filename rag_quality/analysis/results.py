@@ -133,6 +133,7 @@ class Comparison(Struct, frozen=True):
     findings: list[Finding]  # the worst first
     is_filling: bool
     vanished_events: list[str]
+    erased_metrics: list[str]  # whose rules are newer than the erasing of some of these turns
     notes: list[Note]
 
     def awaits_turns(self, names: list[str]) -> bool:

@@ -5,16 +5,18 @@ from msgspec import Struct
 from rag_quality.analysis.history import History
 from rag_quality.analysis.results import Contract
 from rag_quality.analysis.summary import broken_contracts
+from rag_quality.analysis.turns import signal_holds
 from rag_quality.result import Result, Tabular, tabulate
+from rag_quality.rules.aggregates import counted
 from rag_quality.rules.model import evidence_column
-from rag_quality.sqltext import identifier, query
+from rag_quality.sqltext import query
 
 KNOWN = evidence_column("known_events")  # lists the names that identify the pack, without reading them
 
 
 class SignalUsage(Struct, frozen=True):
     name: str
-    matches: int  # turns for which it is neither false, zero nor null
+    matches: int  # turns
     is_users: bool
     sql: str
 
@@ -32,7 +34,7 @@ class RuleUsage(Result, frozen=True):
 
 def rule_usage(history: History) -> RuleUsage:
     scope, rules = history.period, history.rules
-    counts = ", ".join(f"count(*) filter ({identifier(name)}::varchar not in ('false', '0'))" for name in rules.signals)
+    counts = ", ".join(counted(signal_holds(name)) for name in rules.signals)
     matches = scope.rows(f"select {counts} from ({scope.all_facts})")[0]
     signals = [
         SignalUsage(name, count, rules.rules[name].is_users, " ".join(rules.rules[name].sql.split()))

@@ -50,6 +50,7 @@ class Facts(Struct, frozen=True):
     oldest: datetime
     newest: datetime
     late_columns: str
+    lost: dict[str, set[int]]  # by column, the editions of erased turns for which it has no value
     sums: DaySums  # a day counts as summed only if its sums held then
 
 
@@ -81,8 +82,7 @@ class Scope(Struct, frozen=True, dict=True):
 
     def facts_for(self, *expressions: str) -> str:
         """The quicker of the two, if these need no more. They must quote the names of signals."""
-        text = "".join(expressions)
-        needs_late = any(rule.is_late and identifier(column) in text for column, rule in self.rules.rules.items())
+        needs_late = any(name in sql for sql in expressions for name in self.rules.late_names)
         return self.all_facts if needs_late or not self.is_coarse else self.facts
 
     def rows(self, sql: str) -> list[Row]:
@@ -101,7 +101,8 @@ class Scope(Struct, frozen=True, dict=True):
 
     def on_routes(self, routes: Collection[str]) -> "Scope":
         """No routes stands for all traffic."""
-        return self.where(f"{ROUTE.sql} in ({literals(routes)})", on="route") if routes else self
+        route = ROUTE.sql if "unknown" in routes else "route"  # the bare column is filtered as it is read
+        return self.where(f"{route} in ({literals(routes)})", on="route") if routes else self
 
     def sums(self, keys: Sequence[Key], wanted: Sequence[str], sets: Sequence[Sequence[Key]] = ()) -> list[Row]:
         """The keys and then the aggregates, for each cell of each grouping set: by default, of all the keys."""
@@ -162,6 +163,11 @@ class Scope(Struct, frozen=True, dict=True):
         is_large = self.overview.turns > MOST_COUNTED
         sampled = self.where(f"{BUCKET} < {SAMPLED_BUCKETS}").conversations if is_large else 0
         return sampled * BUCKETS // SAMPLED_BUCKETS if sampled >= FEWEST_SAMPLED else self.conversations
+
+    def has_lost(self, metric: Metric) -> bool:
+        """Whether some of these turns lost their text before the metric's rule could read it."""
+        editions = self.source.lost.get(metric.column or "")
+        return bool(editions and self.where(f"edition in ({literals(sorted(editions))})").count)
 
     def missing(self, metric: Metric) -> Note | None:
         """Why these turns cannot show the metric, if they cannot."""

@@ -3,11 +3,12 @@
 from rag_quality.analysis import numbers
 from rag_quality.analysis.results import Definition, Finding, Needed
 from rag_quality.messages import Note, catalogue
+from rag_quality.rules.model import family, share_value
 
 
 def metric_name(metric: str, definition: Definition) -> Note | str:
     """In words where there are any: the user's label, or the catalogue's."""
-    whole, _, part = metric.partition(".")
+    whole, part = family(metric), share_value(metric)
     if definition.label or definition.is_users or f"metric.{whole}" not in catalogue():
         return definition.label or metric
     return Note("metric.part", whole=Note(f"metric.{whole}"), part=part) if part else Note(f"metric.{whole}")

@@ -31,8 +31,8 @@ class Tally:
         conversations, self._metrics, self._group = scope.rough_conversations, metrics, group
         is_bucketed = conversations > MOST_CLUSTERS
         self._length = scope.overview.turns / conversations if is_bucketed else 0
-        cluster = Key(f"{BUCKET} % {buckets}", BUCKET) if is_bucketed else Key.of("conversation")
-        self._clusterings = [cluster, *[DAY] * days]
+        bucket = Key.of(BUCKET) if buckets == BUCKETS else Key(f"{BUCKET} % {buckets}", BUCKET)
+        self._clusterings = [bucket if is_bucketed else Key.of("conversation"), *[DAY] * days]
         summed = {metric.id: aggregates.of_metric(metric) for metric in metrics if metric.kind in ("rate", "mean")}
         self._cells = self._columns(
             scope, [aggregates.TURNS, *(sql for own in summed.values() for sql in own.values())]

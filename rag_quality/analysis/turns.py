@@ -2,14 +2,15 @@
 
 import json
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from rag_quality.analysis.history import History
+from rag_quality.analysis.scope import Row, Scope
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.result import Result, Tabular, tabulate
-from rag_quality.rules.model import contract_column
+from rag_quality.rules.model import contract_column, family, share_value
 from rag_quality.sqltext import identifier, literal, query
 
 
@@ -54,42 +55,50 @@ class Timeline(Result, frozen=True):
         return Event.__struct_fields__, rows
 
 
-def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> TurnList:
-    """The newest first; for a mean or quantile, the largest first."""
-    scope = history.period
-    value, condition, order = listing(history, name, invert)
-    found = scope.where(condition)
-    sql = query("turn_list", facts=found.all_facts, value=value, order=order, limit=limit or "all")
-    return TurnList(
-        name,
-        not invert,
-        history.store.value(f"select count(*) from ({found.all_facts})"),
-        [TurnLine(*row) for row in history.store.rows(sql)],
-    )
-
-
-def listing(history: History, name: str, invert: bool) -> tuple[str, str, str]:
+class Listing(NamedTuple):
     """SQL for the value to show, for which turns, and for their order."""
-    rules = history.rules
-    family, _, member = (name, "", "") if name in rules.metrics else name.partition(".")
-    metric, negation = rules.metrics.get(family), "not " * invert
-    if metric and (missing := history.period.missing(metric)):
+
+    value: str
+    condition: str
+    order: str = "started_at desc"
+
+    def rows(self, scope: Scope, columns: str, limit: int) -> list[Row]:
+        facts = scope.where(self.condition).all_facts
+        return scope.rows(
+            query("turn_list", facts=facts, value=self.value, order=self.order, limit=limit or "all", columns=columns)
+        )
+
+
+def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> TurnList:
+    scope, wanted = history.period, listing(history.period, name, invert=invert)
+    lines = [TurnLine(*row) for row in wanted.rows(scope, "id, started_at, route, status, shown, question", limit)]
+    return TurnList(name, not invert, scope.where(wanted.condition).count, lines)
+
+
+def listing(scope: Scope, name: str, *, invert: bool = False) -> Listing:
+    """Of a metric, signal or contract: the newest first or, for a mean or quantile, the largest."""
+    rules, negation = scope.rules, "not " * invert
+    metric, value = rules.metrics.get(family(name, rules.metrics)), share_value(name, rules.metrics)
+    if metric and (missing := scope.missing(metric)):
         raise UsageError(f"{name} has no value: {missing}")
-    if family == "contract" and member in rules.contracts:
-        column = identifier(contract_column(member))
-        return column, f"answered and {negation}{column}", "started_at desc"
+    if name in (contracts := list(map(contract_column, rules.contracts))):
+        return Listing(identifier(name), f"answered and {negation}{identifier(name)}")
     if metric is None and name in rules.signals:
-        holds = f"coalesce({identifier(name)}::varchar not in ('false', '0'), false)"
         is_known = f"edition is null or {identifier(name)} is not null"
-        return identifier(name), f"{negation}{holds} and ({is_known})", "started_at desc"
-    if metric is None or bool(member) != (metric.kind == "share"):
-        hint = f"; name a value, as in {family}.<value>" if metric and not member else ""
-        choices = (*rules.metrics, *rules.signals, *map(contract_column, rules.contracts))
-        raise UsageError(f"no metric, signal or contract is named '{name}'{hint or nearest_hint(name, choices)}")
+        return Listing(identifier(name), f"{negation}{signal_holds(name)} and ({is_known})")
+    if metric is None or bool(value) != (metric.kind == "share"):
+        choices = (*rules.metrics, *rules.signals, *contracts)
+        hint = f"; name a value, as in {name}.<value>" if metric and not value else nearest_hint(name, choices)
+        raise UsageError(f"no metric, signal or contract is named '{name}'{hint}")
     column = identifier(metric.column or "")
     if metric.kind in ("mean", "quantile"):
-        return column, f"{column} is not null", "shown" if invert else "shown desc"
-    return column, negation + (f"{column} = {literal(member)}" if member else column), "started_at desc"
+        return Listing(column, f"{column} is not null", "shown" if invert else "shown desc")
+    return Listing(column, negation + (f"{column} = {literal(value)}" if value else column))
+
+
+def signal_holds(name: str) -> str:
+    """SQL for whether it is neither false, zero nor null."""
+    return f"coalesce({identifier(name)}::varchar not in ('false', '0', '0.0'), false)"
 
 
 def timeline(history: History, turn_id: str) -> Timeline:

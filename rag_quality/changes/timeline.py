@@ -1,5 +1,6 @@
 """Which changes can be told apart, and how far each side of one reaches."""
 
+import math
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from itertools import chain
@@ -11,7 +12,7 @@ from rag_quality.changes.model import Change, on_routes
 from rag_quality.config.model import CompareConfig
 
 # Two changes are judged as one if they are closer than a row's time and have fewer than its turns between them.
-TOO_CLOSE = ((timedelta(hours=1), float("inf")), (timedelta(days=1), 1000), (timedelta(days=7), 30))
+TOO_CLOSE = ((timedelta(hours=1), math.inf), (timedelta(days=1), 1000), (timedelta(days=7), 30))
 TurnsBetween = Callable[[datetime, datetime, list[str]], int]
 
 
@@ -29,28 +30,22 @@ def separable(
     """The changes, oldest first, with those too close together made one."""
     groups: list[Change] = []
     for change in sorted(changes, key=lambda change: change.start):
-        close = []
-        for group in groups:
-            since = group.end + config.settle
-            is_candidate = change.start - group.start < config.window and change.start <= newest
-            if (
-                is_candidate
-                and group.touches(change.routes)
-                and not group.is_side_by_side
-                and not change.is_side_by_side
-            ):
-                needed = next((turns for span, turns in TOO_CLOSE if change.start - since < span), 0)
-                if (
-                    needed
-                    and turns_between(
-                        since, change.start, group.routes and change.routes and group.routes + change.routes
-                    )
-                    < needed
-                ):
-                    close.append(group)
+        close = [
+            group for group in groups if change.start <= newest and _is_close(group, change, config, turns_between)
+        ]
         groups = [group for group in groups if not any(group is other for other in close)]
         groups.append(_as_one([member for group in (*close, change) for member in group.members]))
     return sorted(groups, key=lambda group: group.start)
+
+
+def _is_close(group: Change, change: Change, config: CompareConfig, turns_between: TurnsBetween) -> bool:
+    if change.start - group.start >= config.window or not group.touches(change.routes):
+        return False
+    since, routes = group.end + config.settle, group.routes and change.routes and group.routes + change.routes
+    needed = next((turns for span, turns in TOO_CLOSE if change.start - since < span), 0)
+    if not needed or group.is_side_by_side or change.is_side_by_side:
+        return False
+    return needed == math.inf or turns_between(since, change.start, routes) < needed
 
 
 def _as_one(members: list[Change]) -> Change:

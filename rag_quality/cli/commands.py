@@ -1,6 +1,5 @@
 """The commands."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from rag_quality.cli.options import (
     Baseline,
+    GateOptions,
     OutputOptions,
     PageOptions,
     PeriodOptions,
@@ -65,8 +65,7 @@ def ingest(project: ProjectOptions, output: OutputOptions, sources: Sources = No
 
 def report(
     period: PeriodOptions,
-    output: OutputOptions,
-    page: PageOptions,
+    output: PageOptions,
     project: ReadingOptions,
     sources: Sources = None,
     by: Annotated[str | None, Option(metavar="DIMENSION", help="route, model, tier, day, week or any signal.")] = None,
@@ -75,7 +74,7 @@ def report(
 
     Example: rag-quality report traces.jsonl --last 7d --by day
     """
-    shown, opened = _output(output, page, "folder"), project.open()
+    shown, opened = _output(output, takes_folders=True), project.open()
     if shown.folders:
         shown.keep_weeks(opened.weekly(*sources or (), details=shown.page_depth, **period.filters()))
     if not shown.is_only_folders:
@@ -84,8 +83,7 @@ def report(
 
 def compare(
     period: PeriodOptions,
-    output: OutputOptions,
-    page: PageOptions,
+    output: PageOptions,
     project: ReadingOptions,
     sources: Sources = None,
     change: Annotated[str | None, Option(metavar="ID", help="Default: the newest change.")] = None,
@@ -97,7 +95,7 @@ def compare(
 
     Example: rag-quality compare --change b40b348
     """
-    shown = _output(output, page)
+    shown = _output(output)
     shown.show(
         project.open().compare(
             *sources or (),
@@ -145,8 +143,7 @@ def mark(
 
 def check(
     period: PeriodOptions,
-    output: OutputOptions,
-    page: PageOptions,
+    output: GateOptions,
     project: ReadingOptions,
     sources: Sources = None,
     baseline: Baseline = None,
@@ -164,7 +161,7 @@ def check(
     from rag_quality.cli.messages import tell
     from rag_quality.gate.results import Checked, error_check, gate_of
 
-    shown = _output(output, page, "junit", forgives_inconclusive=allow_inconclusive or report_only)
+    shown = _output(output, forgives_inconclusive=allow_inconclusive or report_only)
     try:
         result = project.open().check(
             *sources or (), baseline=baseline, details=shown.depth, prompts_only=prompts_only, **period.filters()
@@ -187,8 +184,7 @@ def check(
 
 def guardrails(
     period: PeriodOptions,
-    output: OutputOptions,
-    page: PageOptions,
+    output: PageOptions,
     project: ReadingOptions,
     sources: Sources = None,
     labels: Annotated[
@@ -202,12 +198,12 @@ def guardrails(
     Example: rag-quality guardrails --sample 50 -o to-label.csv
     """
     if sample is None:
-        shown = _output(output, page)
+        shown = _output(output)
         shown.show(project.open().guardrails(*sources or (), labels=labels, details=shown.depth, **period.filters()))
     elif taken := [name for name in output.output or () if Path(name).is_file()]:
         raise UsageError(f"{taken[0]} exists and may hold labels, so it is left alone")
     else:
-        shown = _output(replace(output, format=output.format or "csv"))
+        shown = _output(OutputOptions(output.format or "csv", output.output))
         shown.show(project.open().sample(*sources or (), size=sample, seed=seed, labels=labels, **period.filters()))
 
 
@@ -318,10 +314,10 @@ def sql(
     _output(output).show(project.open().sql_rows(query, *sources or ()))
 
 
-def _output(options: OutputOptions, *more: Any, **look: Any) -> "Output":
+def _output(options: OutputOptions, **look: Any) -> "Output":
     from rag_quality.cli.output import Output
 
-    return Output(options, *more, **look)
+    return Output(options, **look)
 
 
 COMMANDS = (

@@ -17,6 +17,7 @@ Sources = Annotated[
     list[str] | None,
     Argument(metavar="SOURCE", help="A file, folder, glob, - or database URL.", show_default=False),
 ]
+Format = Literal["terminal", "json", "markdown", "csv", "html", "junit"]
 Baseline = Annotated[str | None, Option(metavar="SOURCE", help="Another set of traces to compare against.")]
 
 
@@ -60,12 +61,13 @@ class PeriodOptions:
         }
 
 
+def _format_option(more: str = "") -> Any:
+    return Option(metavar=f"terminal|json|markdown|csv{more}", help="What to print. Default: terminal.")
+
+
 @dataclass(frozen=True)
 class OutputOptions:
-    format: Annotated[
-        Literal["terminal", "json", "markdown", "csv", "html", "junit"] | None,
-        Option(help="What to print. Default: terminal."),
-    ] = None
+    format: Annotated[Format | None, _format_option()] = None
     output: Annotated[
         list[str] | None,
         Option("--output", "-o", metavar="FILE", help="Also write this; the extension picks the format."),
@@ -73,11 +75,17 @@ class OutputOptions:
 
 
 @dataclass(frozen=True)
-class PageOptions:
+class PageOptions(OutputOptions):
+    format: Annotated[Format | None, _format_option("|html")] = None
     lang: Annotated[Literal["en", "ko"], Option(help="The report's language.")] = "en"
     examples: Annotated[bool, Option("--examples", help="Put masked questions and answers in the HTML.")] = False
     no_script: Annotated[bool, Option("--no-script", help="HTML without charts or any script, for mail.")] = False
     notify: Annotated[bool, Option("--notify", help="Post the findings to $RAG_QUALITY_WEBHOOK_URL.")] = False
+
+
+@dataclass(frozen=True)
+class GateOptions(PageOptions):
+    format: Annotated[Format | None, _format_option("|html|junit")] = None
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from rag_quality.analysis.results import Report
 from rag_quality.api import Depth
 from rag_quality.cli.messages import progress, tell, without_commands
-from rag_quality.cli.options import OutputOptions, PageOptions
+from rag_quality.cli.options import GateOptions, OutputOptions, PageOptions
 from rag_quality.errors import UsageError
 from rag_quality.messages import Words
 from rag_quality.posting import post_json
@@ -34,20 +34,20 @@ WEBHOOK_SECONDS = 10
 
 
 class Output:
-    """Made before the work, so that a wrong file name costs no wait. `takes` adds `junit` or `folder`."""
+    """Made before the work, so that a wrong file name costs no wait."""
 
-    def __init__(self, options: OutputOptions, page: PageOptions | None = None, takes: str = "", **look: Any) -> None:
-        self._options, self._page = options, page or PageOptions()
+    def __init__(self, options: OutputOptions, *, takes_folders: bool = False, **look: Any) -> None:
+        self._options, self._page = options, options if isinstance(options, PageOptions) else PageOptions()
         self._look = Look(language=self._page.lang, script=not self._page.no_script, **look)
         names = options.output or []
         self.folders = [Path(name) for name in names if name.endswith(("/", os.sep)) or Path(name).is_dir()]
         self._files = {Path(name): self._format_of(Path(name)) for name in names if Path(name) not in self.folders}
         self._formats = {options.format, *self._files.values()}
-        if "junit" in self._formats and takes != "junit":
+        if "junit" in self._formats and not isinstance(options, GateOptions):
             raise UsageError("JUnit XML is for `check`")
-        if self.folders and takes != "folder":
+        if self.folders and not takes_folders:
             raise UsageError(f"{self.folders[0]} is a folder, and only `report` writes to one")
-        if "html" in self._formats and page is None:
+        if "html" in self._formats and not isinstance(options, PageOptions):
             raise UsageError("this command has no HTML page")
         if self._page.notify:
             webhook_address()

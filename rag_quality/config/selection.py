@@ -14,11 +14,11 @@ from rag_quality.errors import UsageError
 class Filters(TypedDict, total=False):
     """The command line's period options, as keyword arguments."""
 
-    since: str | datetime | None
-    until: str | datetime | None
-    last: str | None
+    since: str | date | None
+    until: str | date | None
+    last: str | timedelta | None
     week: str | None
-    as_of: str | datetime | None
+    as_of: str | date | None
     route: str | None
 
 
@@ -44,16 +44,16 @@ def select(filters: Filters, zone: ZoneInfo) -> Selection:
         raise UsageError(str(error)) from None
 
 
-def typed_moment(typed: str | datetime, zone: ZoneInfo) -> datetime:
+def typed_moment(typed: str | date, zone: ZoneInfo) -> datetime:
     try:
         return parse_moment(typed, zone)
     except ValueError as error:
         raise UsageError(str(error)) from None
 
 
-def typed_duration(typed: str) -> timedelta:
+def typed_duration(typed: str | timedelta) -> timedelta:
     try:
-        return Duration.parse(typed)
+        return typed if isinstance(typed, timedelta) else Duration.parse(str(typed))
     except ValueError as error:
         raise UsageError(str(error)) from None
 
@@ -67,7 +67,7 @@ def _select(filters: Filters, zone: ZoneInfo) -> Selection:
     if (last is not None) + (week is not None) + bool(since or until) > 1:
         raise ValueError("give the period one way: --since and --until, or --last, or --week")
     if last is not None:
-        since, until = now - Duration.parse(last), now
+        since, until = now - typed_duration(last), now
     if week is not None:
         monday = _monday_of(week, now.astimezone(zone).date())
         since, until = midnight(monday, zone), midnight(monday + timedelta(weeks=1), zone)

@@ -1,7 +1,7 @@
 """Durations, zones, moments and amounts as people type them."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from fractions import Fraction
 from typing import Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -93,9 +93,9 @@ def in_utc(moment: datetime, zone: ZoneInfo) -> datetime:
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
 
 
-def parse_moment(typed: str | datetime, zone: ZoneInfo) -> datetime:
+def parse_moment(typed: str | date, zone: ZoneInfo) -> datetime:
     try:
-        moment = datetime.fromisoformat(typed.strip()) if isinstance(typed, str) else typed
+        moment = typed if isinstance(typed, datetime) else datetime.fromisoformat(str(typed).strip())
     except ValueError:
         raise ValueError(f"'{typed}' is not a time such as 2026-11-02 or 2026-11-02T09:00+09:00") from None
     return in_utc(moment, zone)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rag_quality.analysis.checks import Check, Status
 from rag_quality.analysis.history import History
-from rag_quality.analysis.results import Comparison, Finding
+from rag_quality.analysis.results import Comparison, Contrasts, Finding
 from rag_quality.analysis.sentences import finding_note, needed_note
 from rag_quality.analysis.summary import definition_of
 from rag_quality.changes.model import Change
@@ -69,10 +69,15 @@ class Judge:
         vanished = [note for note in comparison.notes if note.key.startswith("compare.vanished")]
         if vanished and is_still_gone and not self.is_accepted(change):
             yield replace(whole, detail="vanished", status="inconclusive", message=vanished[0])
+        erased = [
+            name for name in comparison.erased_metrics if metrics[name].better and _is_open(comparison.metrics, name)
+        ]
+        if erased:
+            yield self._about_erased(replace(whole, detail="erased"), comparison, erased)
         passed, too_few = 0, []
         for name, contrast in comparison.metrics.items():
             if (
-                name in failed
+                name in (*failed, *erased)
                 or not metrics[family(name, metrics)].better
                 or not (contrast.before.of or contrast.after.of)
             ):
@@ -85,7 +90,7 @@ class Judge:
                 and contrast.needed
                 and not self.is_accepted(change)
             ):
-                message = Note("check.too_few", needed=needed_note(contrast.needed))
+                message = Note("check.too_few", metric=name, needed=needed_note(contrast.needed))
                 yield replace(
                     whole,
                     detail=name,
@@ -97,7 +102,9 @@ class Judge:
             else:
                 too_few.append(name)
         if passed:
-            yield replace(whole, message=Note("check.no_regression", count=passed))
+            yield replace(
+                whole, message=Note("check.no_other_regression" if failed else "check.no_regression", count=passed)
+            )
         if too_few:
             yield replace(
                 whole,
@@ -106,8 +113,25 @@ class Judge:
                 message=Note("check.too_few_listed", metrics=", ".join(too_few)),
             )
 
+    def _about_erased(self, check: Check, comparison: Comparison, names: list[str]) -> Check:
+        """Editing a rule must not turn a recent change green, nor hold up the gate for good over an old one."""
+        change, compared, listed = comparison.change, self._config.compare, ", ".join(names)
+        is_recent = (comparison.after.until or self._history.end) >= self._history.end - compared.window
+        if (
+            is_recent
+            and set(names) & set(compared.primary)
+            and change.kind not in ADVICE
+            and not self.is_accepted(change)
+        ):
+            return replace(check, status="inconclusive", message=Note("check.erased", metrics=listed, id=change.id))
+        return replace(check, status="skipped", message=Note("compare.erased", metrics=listed))
+
     def _is_past(self, finding: Finding) -> bool:
         return self._tolerances.is_exceeded(finding.metric, finding.contrast)
+
+
+def _is_open(contrasts: Contrasts, name: str) -> bool:
+    return name in contrasts and contrasts[name].verdict == "too_few"
 
 
 def title(change: Change) -> str:

@@ -10,14 +10,14 @@ from rag_quality.analysis.checks import Check, Status
 from rag_quality.analysis.estimates import estimate_groups
 from rag_quality.analysis.history import History
 from rag_quality.analysis.results import Estimate
-from rag_quality.analysis.scope import ALL, Scope
+from rag_quality.analysis.scope import ALL, Key, Scope
 from rag_quality.analysis.summary import definition_of
 from rag_quality.config.units import Limit
 from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.gate.thresholds import in_unit_of, metric_named
 from rag_quality.messages import Note
-from rag_quality.rules.model import Metric
-from rag_quality.sqltext import identifier
+from rag_quality.rules.aggregates import TURNS
+from rag_quality.rules.model import Metric, share_value
 
 HOLDS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 PLACEHOLDERS = ("unknown", "none")  # values of a share that are right even if no turn has them
@@ -41,19 +41,12 @@ def limit_checks(history: History, latest: Scope) -> Iterator[Check]:
 def _require_shown(history: History, latest: Scope, metric: Metric, name: str, place: str) -> None:
     if reason := latest.missing(metric):
         raise ConfigError(f"{place}: the source cannot show {name}: {reason}")
-    column, value = identifier(metric.column or ""), name.partition(".")[2]
+    scope, column, value = history.everything, Key.of(metric.column or ""), share_value(name)
     if metric.kind == "share":
-        seen = [
-            found
-            for (found,) in history.store.rows(
-                f"select distinct {column} from ({history.everything.all_facts}) where {column} is not null"
-            )
-        ]
+        seen = [found for found, _ in scope.sums([column], [TURNS]) if found is not None]
         if value not in (*seen, *PLACEHOLDERS):
             raise ConfigError(f"{place}: no turn has ever had the {metric.id} '{value}'{nearest_hint(value, seen)}")
-    elif metric.kind != "rate" and not history.store.value(
-        f"select count({column}) from ({history.everything.all_facts})"
-    ):
+    elif metric.kind != "rate" and not scope.where(f"{column.sql} is not null").count:
         raise ConfigError(f"{place}: the source cannot show {name}: no turn reports it")
 
 

@@ -3,19 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from difflib import get_close_matches
 
 from msgspec.structs import replace
 
 from rag_quality.analysis import choosing, numbers
 from rag_quality.analysis.checks import Check
 from rag_quality.analysis.comparison import Pairing, compare, contraster_of, paired
+from rag_quality.analysis.concurrency import both, for_each
 from rag_quality.analysis.history import History
 from rag_quality.analysis.results import Comparison, Finding
 from rag_quality.analysis.summary import definition_of
 from rag_quality.changes.model import Change, on_routes
 from rag_quality.changes.timeline import Sides, sides
-from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.gate.judging import Judge, skipped
 from rag_quality.gate.recovery import recovery
 from rag_quality.messages import Note
@@ -26,15 +25,17 @@ SECOND_LOOK = 0.1  # of the error budget, as these turns have been judged once a
 class Regressions:
     def __init__(self, history: History, changes: list[Change]) -> None:
         self._history, self._config, self._judge = history, history.settings.config.compare, Judge(history)
-        route = history.selection.route
-        self._changes = [change for change in changes if change.touches([route] if route else [])]
+        self._changes = [change for change in changes if change.touches(history.selection.routes)]
         self._live = [change for change in self._changes if change.start < history.end]
         pairings = {change.id: choosing.around(history, change, self._live) for change in self._live}
         self._pairings = {name: pairing for name, pairing in pairings.items() if pairing.before.overview.finished}
-        self._compared = {name: compare(history, pairing) for name, pairing in self._pairings.items()}
         self._drifts = self._drift_pairings(self._live)
         judged = [pairing for pairing in self._drifts if pairing.before.overview.finished]
-        self._drifted = [compare(history, pairing, 1 / len(judged)) for pairing in judged]
+        compared, self._drifted = both(
+            lambda: for_each(lambda pairing: compare(history, pairing), self._pairings.values()),
+            lambda: for_each(lambda pairing: compare(history, pairing, 1 / len(judged)), judged),
+        )
+        self._compared = dict(zip(self._pairings, compared, strict=True))
 
     @property
     def comparisons(self) -> list[Comparison]:
@@ -48,12 +49,10 @@ class Regressions:
                 yield skipped(change, Note("check.not_live"))
             else:
                 unknown = [route for route in change.routes if route not in self._history.routes]
-                if unknown and get_close_matches(unknown[0].lower(), map(str.lower, self._history.routes), cutoff=0.8):
-                    hint = nearest_hint(unknown[0], self._history.routes)
-                    raise ConfigError(
-                        f"the change {change.id} is on the route '{unknown[0]}', which no turn took{hint}"
-                    )
                 yield skipped(change, Note("check.no_such_route", route=unknown[0]) if unknown else Note("check.older"))
+        for name in self._history.settings.config.gate.accept if not self._history.selection.routes else ():
+            if not any(change.answers_to(name) for change in self._changes):
+                yield Check("gate", "gate.accept", "skipped", Note("check.unknown_accept", id=name), detail=name)
         for comparison in self._drifted:
             yield from (self._judge.failure(comparison.change, found) for found in self._judge.regressions(comparison))
             yield from self._judge.the_rest(comparison)
@@ -131,7 +130,7 @@ class Regressions:
     def _drift_pairings(self, changes: list[Change]) -> list[Pairing]:
         """The latest window against the one before, which never reaches back past a change."""
         history, window = self._history, self._config.window
-        middle, routes = history.end - window, [history.selection.route] if history.selection.route else history.routes
+        middle, routes = history.end - window, history.selection.routes or history.routes
         by_start: dict[datetime, list[str]] = defaultdict(list)
         for route in routes:
             settled = [change.end + self._config.settle for change in changes if change.touches([route])]

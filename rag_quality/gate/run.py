@@ -4,12 +4,14 @@ from msgspec.structs import replace
 
 from rag_quality.analysis import numbers
 from rag_quality.analysis.checks import Check, Gate
-from rag_quality.analysis.comparison import check_primary, compare
-from rag_quality.analysis.contrasts import FIRST_GUESS
+from rag_quality.analysis.comparison import Pairing, check_primary, compare
+from rag_quality.analysis.concurrency import both
+from rag_quality.analysis.contrasts import FIRST_GUESS, FREQUENT
 from rag_quality.analysis.history import History
 from rag_quality.analysis.known_changes import ChangeList, all_changes, judged_changes
 from rag_quality.analysis.reports import baseline_notes, baseline_pairing
 from rag_quality.analysis.results import Comparison
+from rag_quality.analysis.scope import ROUTE
 from rag_quality.analysis.sentences import needed_note
 from rag_quality.analysis.summary import CLOCK_SKEW, source_names, summarise
 from rag_quality.config.selection import Selection
@@ -20,6 +22,7 @@ from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.regressions import Regressions
 from rag_quality.gate.results import Checked, error_check, gate_of
 from rag_quality.messages import Note
+from rag_quality.rules.aggregates import FINISHED, IS_FINISHED, NEWEST
 from rag_quality.sqltext import query
 
 MOST_REJECTED_PERCENT = 1
@@ -27,26 +30,21 @@ MOST_REJECTED_PERCENT = 1
 
 def checked(history: History, against: ChangeList | History, earlier: list[Check]) -> Checked:
     """`against` is a baseline or, for live traffic, the recorded changes. `earlier` are the checks made so far."""
+    history = history if isinstance(against, History) else as_live(history)
+    since = history.end - history.settings.config.compare.window
+    latest = history.over(replace(history.selection, since=max(since, history.selection.since or since)))
+    judged, summary = both(lambda: _against(history, against), lambda: summarise(latest, []))
+    checks, comparisons, notes = judged
+    flagged = {check.change for check in checks if check.status == "fail"}
+    shown = [found for found in comparisons if found.change.id in flagged or (found.after.until or since) >= since]
+    return Checked(gate_of(earlier + checks), replace(summary, comparisons=shown, notes=notes + summary.notes))
+
+
+def _against(history: History, against: ChangeList | History) -> tuple[list[Check], list[Comparison], list[Note]]:
     if isinstance(against, History):
-        checks, comparisons = baseline_checks(history, against)
-        notes = baseline_notes(against)
-    else:
-        history = as_live(history)
-        known = all_changes(history, against)
-        (checks, comparisons), notes = live_checks(history, known), known.notes
-    window, flagged = (
-        history.settings.config.compare.window,
-        {check.change for check in checks if check.status == "fail"},
-    )
-    shown = [
-        found
-        for found in comparisons
-        if found.change.id in flagged or not found.after.until or found.after.until >= history.end - window
-    ]
-    latest = history.over(
-        replace(history.selection, since=max(history.end - window, history.selection.since or history.end - window))
-    )
-    return Checked(gate_of(earlier + checks), replace(summarise(latest, notes), comparisons=shown))
+        return *baseline_checks(history, against), baseline_notes(against)
+    known = all_changes(history, against)
+    return *live_checks(history, known), known.notes
 
 
 def gate_at_end(history: History, recorded: ChangeList) -> Gate:
@@ -73,8 +71,7 @@ def as_live(history: History) -> History:
 
 def live_checks(history: History, known: ChangeList) -> tuple[list[Check], list[Comparison]]:
     _require_usable(history)
-    newest = history.everything.where("status != 'running'").overview.newest
-    assert newest
+    newest = history.store.value(f"select {NEWEST} from ({history.everything.where(IS_FINISHED).facts})")
     age, limit = history.selection.now - newest, history.settings.config.gate.max_age
     if age > limit:
         raise SourceError(Note("gate.stale", age=numbers.duration(age), limit=numbers.duration(limit)))
@@ -85,9 +82,29 @@ def live_checks(history: History, known: ChangeList) -> tuple[list[Check], list[
 def baseline_checks(history: History, baseline: History) -> tuple[list[Check], list[Comparison]]:
     _require_usable(history)
     _require_usable(baseline)
-    judge, limits, comparison = Judge(history), _limits(history), compare(history, baseline_pairing(history, baseline))
+    pairing = baseline_pairing(history, baseline)
+    judge, limits, comparison = Judge(history), _limits(history), compare(history, pairing)
     failures = [judge.failure(comparison.change, finding) for finding in judge.regressions(comparison)]
-    return _never_empty(history, [*limits, *failures, *judge.the_rest(comparison)], [comparison]), [comparison]
+    return _never_empty(
+        history, [*limits, *failures, *_missing_routes(pairing), *judge.the_rest(comparison)], [comparison]
+    ), [comparison]
+
+
+def _missing_routes(pairing: Pairing) -> list[Check]:
+    """Both runs have the same questions, so a route with no turns is one that broke or was cut off."""
+    before, after = (dict[str, int](scope.sums([ROUTE], [FINISHED])) for scope in (pairing.before, pairing.after))
+    return [
+        Check(
+            "regression",
+            "baseline",
+            "inconclusive",
+            Note("check.route_missing", count=turns, route=route),
+            route=route,
+            detail=route,
+        )
+        for route, turns in sorted(before.items())
+        if turns >= FREQUENT and route != "unknown" and not after.get(route)
+    ]
 
 
 def _limits(history: History) -> list[Check]:

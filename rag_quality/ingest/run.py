@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import duckdb
 from msgspec import Struct
-from msgspec.structs import asdict, astuple
+from msgspec.structs import asdict
 
 from rag_quality.config.model import Settings
 from rag_quality.errors import MappingError, SourceError
 from rag_quality.ingest.forgetting import drop_forgotten, due_cutoffs, forget
 from rag_quality.ingest.mapping import SAY_WHICH
+from rag_quality.ingest.remapping import drop_remapped, mapping_of
 from rag_quality.ingest.results import Ingested, Listener, Reading, first_rejects, mapping_notes
 from rag_quality.rules.day_sums import refresh_sums
 from rag_quality.rules.facts import RuleFailure, define_macros, refresh_facts
@@ -38,9 +39,7 @@ def survey(sources: Sequence[Source], settings: Settings) -> list[Survey]:
 
 def changed(store: Store, surveys: list[Survey], settings: Settings) -> list[Survey]:
     """The parts that differ from when they were last read, or were read under other settings."""
-    sql = (
-        f"select name, fingerprint from parts where mapping = {literal(_mapping(settings))} and fingerprint is not null"
-    )
+    sql = f"select name, fingerprint from parts where {_read_alike(settings)} and fingerprint is not null"
     stored = set(store.rows(sql)) if surveys else set()
     fresh = (
         Survey(found.source, dict(part for part in found.parts.items() if part not in stored)) for found in surveys
@@ -73,7 +72,7 @@ def _ingest(
         if unread:
             from rag_quality.ingest.loading import load
 
-            marks = dict(store.rows(f"select name, bookmark from parts where mapping = {literal(_mapping(settings))}"))
+            marks = dict(store.rows(f"select name, bookmark from parts where {_read_alike(settings)}"))
             parts = {found.source: {name: marks.get(name) for name in found.parts} for found in unread}
             readings = load(store, parts, settings, expressions, listener)
             outcome = _settle(store, unread, settings, readings, first_seq, unchanged)
@@ -106,9 +105,11 @@ def _settle(
         for found in unread
         for name, fingerprint in found.parts.items()
     ]
-    mapping = literal(_mapping(settings))
+    mapping = mapping_of(settings.config.source)
+    store.rows(query("new_parts", parts=literal(json.dumps(parts)), mapping=literal(mapping)))
+    drop_remapped(store, mapping, first_seq)
     forgotten = drop_forgotten(store, first_seq)
-    store.rows(query("settle_turns", first_seq=first_seq, parts=literal(json.dumps(parts)), mapping=mapping))
+    store.rows(query("settle_turns", first_seq=first_seq, mapping=literal(mapping)))
     added, updated, repeated, rejected = store.rows(query("ingest_counts", first_seq=first_seq))[0]
     rejects = first_rejects(store, "new_rejects")
     folded, refolded, spans = fold_spans(store, first_seq, settings.config.source)
@@ -125,6 +126,5 @@ def _settle(
     )
 
 
-def _mapping(settings: Settings) -> str:
-    source = settings.config.source
-    return json.dumps([source.timezone and source.timezone.key, source.columns, astuple(source.events)], sort_keys=True)
+def _read_alike(settings: Settings) -> str:
+    return f"mapping = {literal(mapping_of(settings.config.source))}"

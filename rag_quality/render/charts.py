@@ -14,7 +14,7 @@ from rag_quality.analysis.results import Definition, Estimate, Flow, Period, Tre
 from rag_quality.changes.model import Change
 from rag_quality.messages import Words
 from rag_quality.render.document import printable, shortened
-from rag_quality.rules.model import family
+from rag_quality.rules.model import family, share_value
 
 Figure = dict[str, Any]
 CLEAR = "rgba(0,0,0,0)"
@@ -100,7 +100,7 @@ class TimeCharts:
         ):
             totals[name] = totals.get(name, 0) + (found.count or 0)
         ranked = sorted(totals, key=lambda name: -totals[name])
-        groups = {name.partition(".")[2]: [name] for name in ranked[:MOST_TIERS]} | (
+        groups = {share_value(name): [name] for name in ranked[:MOST_TIERS]} | (
             {self._say("page.other"): ranked[MOST_TIERS:]} if ranked[MOST_TIERS:] else {}
         )
         days = [

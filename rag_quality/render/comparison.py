@@ -76,11 +76,12 @@ def notable(comparison: Comparison, report: Report) -> Contrasts:
 
 
 def worth_a_row(contrasts: Contrasts, report: Report) -> Contrasts:
-    """A guardrail's figure gets one only if it moved."""
+    """A guardrail's figure gets one only if it moved. The prompt layer's only mirror format compliance."""
     return {
         name: found
         for name, found in contrasts.items()
         if (found.before.of or found.after.of)
+        and not (report.definition(name).is_guardrail and name.endswith(".prompt"))
         and (found.verdict in CLEAR or name in report.primary or not report.definition(name).is_guardrail)
     }
 

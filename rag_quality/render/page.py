@@ -1,6 +1,5 @@
 """Picks and arranges what the HTML templates show of a report."""
 
-from collections import Counter
 from functools import cached_property
 from pathlib import PurePath
 
@@ -21,8 +20,8 @@ from rag_quality.render import charts
 from rag_quality.render import comparison as layout
 from rag_quality.render.document import Diff, Grid, Span
 from rag_quality.render.guardrails import guardrail_sections
-from rag_quality.render.report import MOST_SHARES, breakdown, busiest_routes, by_section
-from rag_quality.rules.model import family
+from rag_quality.render.report import MOST_SHARES, breakdown, busiest_routes, by_section, commonest_values
+from rag_quality.rules.model import family, share_value
 from rag_quality.stats.verdicts import harm
 
 HEADLINE = ("format_compliance", "hitl", "search_retry", "failed", "latency_p95", "cost", "correction", "latency_p50")
@@ -40,7 +39,7 @@ class Page:
         return self._report.definition(metric)
 
     def name(self, metric: str) -> str:
-        whole, _, value = (metric, "", "") if metric in self._report.definitions else metric.partition(".")
+        whole, value = family(metric, self._report.definitions), share_value(metric, self._report.definitions)
         name = metric_name(whole, self.definition(metric))
         text = self._say.note(name) if isinstance(name, Note) else name
         return f"{text}: {value}" if value else text
@@ -89,13 +88,7 @@ class Page:
 
     @cached_property
     def sections(self) -> dict[str, list[str]]:
-        seen: Counter[str] = Counter()
-
-        def is_shown(metric: str) -> bool:
-            seen[family(metric)] += 1
-            return seen[family(metric)] <= MOST_SHARES
-
-        return {name: list(filter(is_shown, metrics)) for name, metrics in by_section(self._report).items()}
+        return {name: commonest_values(metrics) for name, metrics in by_section(self._report).items()}
 
     @property
     def guardrail_sections(self) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import groupby, islice
 
 from rag_quality.analysis import numbers
 from rag_quality.analysis.results import Estimate, Estimates, Report
@@ -21,7 +22,7 @@ SECTIONS = {
         "correction",
         "correction_fallback",
     ),
-    "format": ("format_compliance", "format_warning", "verdict"),
+    "format": ("format_compliance", "empty_answer", "format_warning", "verdict"),
     "failures": ("failed", "aborted", "stalled"),
     "speed": ("latency_p50", "latency_p95", "tokens", "cost"),
 }
@@ -82,17 +83,19 @@ def by_section(report: Report) -> dict[str, list[str]]:
     return {section: metrics for section, metrics in sections.items() if metrics}
 
 
+def commonest_values(metrics: list[str]) -> list[str]:
+    """Without the values of a share that come after its first few."""
+    return [metric for _, values in groupby(metrics, family) for metric in islice(values, MOST_SHARES)]
+
+
 def metrics_grid(report: Report, say: Words, sections: dict[str, list[str]]) -> Grid:
     rows: list[list[Cell]] = []
     for section, metrics in sections.items():
         rows.append([Span(say(f"section.{section}"), "strong")])
-        seen: dict[str, int] = {}
-        for metric in metrics:
-            seen[family(metric)] = place = seen.get(family(metric), 0) + 1
-            if place <= MOST_SHARES:
-                rows.append(_metric_row(report, metric))
-            elif place == MOST_SHARES + 1:
-                hidden = sum(family(other) == family(metric) for other in metrics) - MOST_SHARES
+        for _, members in groupby(metrics, family):
+            shown = commonest_values(values := list(members))
+            rows += [_metric_row(report, metric) for metric in shown]
+            if hidden := len(values) - len(shown):
                 rows.append([Span(" " + say("report.more", count=hidden), "faint")])
     points = len(report.trend.points)
     trend = say(f"duration.{report.trend.unit}s", count=points) if points > 1 else ""

@@ -8,7 +8,7 @@ TURNS, OLDEST, NEWEST = "count(*)", "min(started_at)", "max(started_at)"
 
 
 def counted(condition: str) -> str:
-    return f"count(case when {condition} then 1 end)"  # a filter clause takes longer to set up
+    return f"coalesce(count_if({condition}), 0)::bigint"  # quicker than a filter clause
 
 
 FINISHED = counted(IS_FINISHED)

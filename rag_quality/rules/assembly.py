@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from rag_quality.config.model import MetricConfig, Settings
 from rag_quality.errors import ConfigError
+from rag_quality.rules.aggregates import IS_FINISHED
 from rag_quality.rules.contracts import contract_sql, faults_sql
 from rag_quality.rules.guardrails import guardrail_rules
 from rag_quality.rules.model import (
@@ -129,7 +130,7 @@ def _metric_rules(name: str, definition: MetricConfig, is_users: bool) -> Iterat
     yield Rule(f"value.{name}", sql, f"{place}.{key}", is_users, expects)
     yield Rule(f"of.{name}", definition.of, f"{place}.of", is_users, "condition")
     value = identifier(f"value.{name}")
-    counted = identifier(f"of.{name}") + ("" if definition.include_running else " and status != 'running'")
+    counted = identifier(f"of.{name}") + ("" if definition.include_running else f" and {IS_FINISHED}")
     if expects == "number":
         counted, value = f"{counted} and isfinite({value}::double)", f"{value}::double"
     if kind == "share":
@@ -150,6 +151,8 @@ def _metric(
     if absent := lacking.get(column) or lacking.get(evidence_column(column)):
         return Metric(name, kind, definition, is_users, lacks_signal=absent)
     evidence, repeats = rules[f"value.{name}"].evidence, rules.get(f"repeats.{name}")
+    if "resumed_next" in rules[f"value.{name}"].names:
+        evidence |= rules["resumed"].evidence
     # If the user redefined what is counted but not its total, the two no longer speak of one event.
     has_total = repeats is not None and (is_users or repeats.evidence == evidence)
     total_column = f"total.{name}" if has_total else None

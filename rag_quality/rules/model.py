@@ -1,11 +1,13 @@
 """Rules once they are checked and in order."""
 
 from collections.abc import Container
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 
 from rag_quality.config.model import Direction, MetricConfig
+from rag_quality.sqltext import identifier
 
 # The fields of a turn that the facts table repeats, and those that only the turns table has.
 NARROW_FIELDS = (
@@ -68,7 +70,7 @@ class Metric(Struct, frozen=True):
         return self.definition.quantile or 0
 
 
-class RuleSet(Struct, frozen=True):
+class RuleSet(Struct, frozen=True, dict=True):
     pack: str
     rules: dict[str, Rule]  # each after those that it uses
     signals: list[str]
@@ -76,10 +78,20 @@ class RuleSet(Struct, frozen=True):
     metrics: dict[str, Metric]
     events: dict[str, str]  # each name that a rule looks for, and the column that says whether a turn has it
 
+    @cached_property
+    def late_names(self) -> list[str]:
+        """Quoted, as SQL has them."""
+        return [identifier(column) for column, rule in self.rules.items() if rule.is_late]
+
 
 def family(metric: str, known: Container[str] = ()) -> str:
     """`tier.regex` is one value of the share `tier`, whereas `model_failure.timeout` is a known metric itself."""
     return metric if metric in known else metric.partition(".")[0]
+
+
+def share_value(metric: str, known: Container[str] = ()) -> str:
+    """What follows the family; empty for a metric that is no value of a share."""
+    return metric[len(family(metric, known)) + 1 :]
 
 
 def faults_column(contract: str) -> str:

@@ -1,6 +1,8 @@
 """The sample project."""
 
 import shlex
+import shutil
+import sysconfig
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
@@ -36,6 +38,7 @@ def make_demo(folder: Path) -> Path:
 
 def next_steps(folder: Path) -> str:
     commands = (
+        *([] if shutil.which("rag-quality") else [f'export PATH={shlex.quote(sysconfig.get_path("scripts"))}:"$PATH"']),
         f"cd {shlex.quote(str(folder))}",
         "rag-quality compare",
         "rag-quality check",

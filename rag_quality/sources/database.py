@@ -1,6 +1,7 @@
 """A table in a database. Each hour of `updated_at` is a part, with a checksum that the database computes.
 
 A high-water mark would miss a row that commits after a later-stamped one. That row changes its hour's checksum.
+Without `updated_at`, the hours are those of `started_at`, and the checksum is of whole rows.
 """
 
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ from rag_quality.sqltext import literals
 if TYPE_CHECKING:
     import pyarrow
 
-WHOLE_TABLE = "*"
+WHOLE_TABLE = "in full"
 ZONE_SLACK = timedelta(days=1)  # covers any zone that a time without an offset may be in
 
 
@@ -33,11 +34,12 @@ class DatabaseSource:
 
     def parts(self) -> dict[str, str | None]:
         with self._naming_failures():
-            updated_at, dialect = self._column("updated_at"), self._dialect
+            dialect, clock = self._dialect, self._clock
             version = [column for field in ("id", "updated_at", "status") if (column := self._column(field))]
-            if self._reach or not updated_at or not (checksum := dialect.checksum(version)):
+            checksum = dialect.checksum(version if self._column("updated_at") else self._columns)
+            if self._reach or not clock or not checksum:
                 return {f"{self.name} {WHOLE_TABLE}": None}
-            sql = f"select {dialect.hour(updated_at)}, count(*), {checksum} from {dialect.table} group by 1"
+            sql = f"select {dialect.hour(clock)}, count(*), {checksum} from {dialect.table} group by 1"
             shape = ",".join(self._columns)
             hours = {hour: f"{rows}/{total}/{shape}" for hour, rows, total in dialect.fetch(sql)}
         self._hours = list(hours)
@@ -48,7 +50,7 @@ class DatabaseSource:
         if hours == [WHOLE_TABLE]:
             hour, condition = f"'{WHOLE_TABLE}'", self._within_reach()
         else:
-            hour = self._dialect.hour(self._column("updated_at") or "")
+            hour = self._dialect.hour(self._clock or "")
             condition = f"{hour} in ({literals(hours)})" if len(hours) < len(self._hours) else "1 = 1"
         yield Rows(self.name, self._columns, partial(self._batches, hour, condition), parts=[*parts], spans=self._spans)
 
@@ -75,6 +77,10 @@ class DatabaseSource:
     def _spans(self) -> SpanFormat | None:
         is_events = self._config.table == self._config.events.table
         return "events" if is_events else span_format(self._columns, self._config.events)
+
+    @property
+    def _clock(self) -> str | None:
+        return self._column("updated_at") or self._column("started_at")
 
     def _column(self, field: str) -> str | None:
         found = candidates(field, self._columns, self._config.columns)

@@ -28,6 +28,9 @@ class Address:
         url = self.url
         self.safe = URL.create(self.backend, url.username, None, url.host, url.port, url.database).render_as_string()
 
+    def lacks(self, table: str) -> SourceError:
+        return SourceError(f"{self.safe} has no table {table}; name yours with source.table, or with `init --table`")
+
     def scrub(self, message: str) -> str:
         in_query = [value for key, values in self.url.normalized_query.items() if "pass" in key for value in values]
         for secret in filter(None, (self.url.password, *in_query)):

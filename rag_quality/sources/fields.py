@@ -11,10 +11,17 @@ SECONDS = "duration_s duration_sec duration_seconds latency_s latency_sec latenc
 FIELD_NAMES = {
     field: [group.split() for group in groups]
     for field, groups in {
-        "id": ("id", "trace_id turn_id", "request_id query_id run_id uuid"),
+        "id": ("id", "trace_id turn_id", "request_id query_id run_id uuid", "req_id"),
         "session_id": ("session_id", "conversation_id thread_id chat_id"),
         "user_id": ("user_id", "user username created_by"),
-        "started_at": ("started_at", "start_time", "timestamp ts query_timestamp", "created_at", "time datetime"),
+        "started_at": (
+            "started_at",
+            "start_time",
+            "timestamp ts query_timestamp",
+            "created_at",
+            "time datetime",
+            "received_at requested_at logged_at",
+        ),
         "updated_at": ("updated_at", "modified_at last_updated"),
         "finished_at": ("finished_at", "end_time ended_at completed_at"),
         "duration_ms": (

@@ -32,7 +32,7 @@ class AnyDatabase:
             found = sqlalchemy.inspect(self._connection).get_columns(table, schema or None)
         except sqlalchemy.exc.NoSuchTableError:
             self.close()
-            raise SourceError(f"{address.safe} has no table {config.table}; name yours with source.table") from None
+            raise address.lacks(config.table) from None
         self._types = {column["name"]: column["type"] for column in found}
         self.columns = list(self._types)
         self.table = ".".join(map(self.quote, config.table.split(".")))
@@ -47,7 +47,8 @@ class AnyDatabase:
         return self.quote(column)
 
     def hour(self, column: str) -> str:
-        return f"coalesce(substr({self.quote(column)}, 1, 13), '')"
+        is_epoch = isinstance(self._types[column], sqlalchemy.Integer | sqlalchemy.Numeric | sqlalchemy.Float)
+        return f"coalesce(substr({self.quote(column)}, 1, {6 if is_epoch else 13}), '')"
 
     def checksum(self, columns: list[str]) -> str | None:
         return None

@@ -12,7 +12,6 @@ import adbc_driver_postgresql
 import pyarrow
 
 from rag_quality.config.model import SourceConfig
-from rag_quality.errors import SourceError
 from rag_quality.sources.base import BATCH_BYTES
 from rag_quality.sources.dialect import Address
 from rag_quality.sqltext import identifier, literal, query
@@ -24,10 +23,10 @@ SENT_AS_THEY_ARE = {"smallint", "integer", "bigint", "double precision", "boolea
 class Postgres:
     def __init__(self, address: Address, config: SourceConfig) -> None:
         self._zone_is_given = config.timezone is not None
-        self._reading = ExitStack()
         with ExitStack() as handles:
             database = handles.enter_context(adbc_driver_postgresql.connect(_libpq_uri(address)))
             self._connection = handles.enter_context(adbc.AdbcConnection(database))
+            self._reading = handles.enter_context(ExitStack())
             with adbc.AdbcStatement(self._connection) as statement:
                 for sql in query("postgres_begin").split(";")[:-1]:
                     statement.set_sql_query(sql)
@@ -35,12 +34,11 @@ class Postgres:
             self.table = ".".join(map(identifier, config.table.split(".")))
             self._types = dict(self.fetch(query("postgres_columns", table=literal(self.table))))
             if not self._types:
-                raise SourceError(f"{address.safe} has no table {config.table}; name yours with source.table")
+                raise address.lacks(config.table)
             self.columns = list(self._types)
             self._handles = handles.pop_all()
 
     def close(self) -> None:
-        self._reading.close()
         self._handles.close()
 
     def quote(self, column: str) -> str:
@@ -55,7 +53,8 @@ class Postgres:
         return name if kind in SENT_AS_THEY_ARE else f"{name}::text"
 
     def hour(self, column: str) -> str:
-        return f"coalesce(left({identifier(column)}::text, 13), '')"
+        is_epoch = self._types[column] in (*SENT_AS_THEY_ARE, "numeric")
+        return f"coalesce(left({identifier(column)}::text, {6 if is_epoch else 13}), '')"
 
     def checksum(self, columns: list[str]) -> str:
         return f"sum(hashtextextended(concat_ws('/', {', '.join(map(identifier, columns))}), 0))::text"

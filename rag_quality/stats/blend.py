@@ -14,7 +14,7 @@ class Blend:
     """The weights add up to 1. A single sample with weight 1 is an ordinary rate or mean."""
 
     def __init__(self, parts: Sequence[tuple[float, Sample]]) -> None:
-        self.parts = parts
+        self.parts, self._quantiles = parts, dict[float, float]()
         self.value = sum(weight * sample.by_cluster.mean for weight, sample in parts)
         self._pulls, self._shares = _by_cluster((weight, sample.by_cluster) for weight, sample in parts)
         self.clusters = len(self._shares)
@@ -55,6 +55,11 @@ class Blend:
         return max(within * turns / max(turns - len(self.parts), 1) / self.size, self.clustered_variance)
 
     def quantile(self, probability: float) -> float:
+        if probability not in self._quantiles:
+            self._quantiles[probability] = self._quantile_of_mix(probability)
+        return self._quantiles[probability]
+
+    def _quantile_of_mix(self, probability: float) -> float:
         curves: list[tuple[float, Curve]] = [(weight, sample.curve) for weight, sample in self.parts if sample.curve]
         own = [curve.at(probability) for _, curve in curves]
         low, high = min(own), max(own)
