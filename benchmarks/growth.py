@@ -1,6 +1,6 @@
-"""Ten and fifty times the turns, on the same days."""
+"""Fifty times the turns, on the same days."""
 
-from benchmarks.projects import export, forget, make_project, stored_metrics
+from benchmarks.projects import check_counts, export, forget, make_project
 from benchmarks.timing import heading, row, timed
 from rag_quality.simulator.scenarios import Plan
 from tests.rows import COMMAND
@@ -9,16 +9,12 @@ COMMANDS = ("report", "report --last 7d --as-of 2026-11-30", "check", "report -o
 
 
 def run(turns):
-    heading("Growth, from Parquet files", f"times that at {turns:,}")
-    first = {}
-    for lean, sizes in ((False, [10]), (True, [1, 50])):
-        key = make_project(Plan(turns=turns), lean)
-        for copies in sizes:
-            size = f"{copies * turns:,} {'lean' if lean else 'full'} turns"
-            files = export(f"{copies}-copies-*.parquet", copies)
-            row(f"`ingest`, {size}", timed(COMMAND, "ingest", files, before=forget, runs=1), "")
-            assert stored_metrics()["hitl"]["count"] == copies * key.metrics()["hitl"][0]
-            for command in COMMANDS if lean else COMMANDS[:1]:
-                timing = timed(COMMAND, *command.split(), runs=1, exits=(0, 1))
-                ratio = f"{timing.seconds / first.setdefault(command, timing).seconds:.1f}" if lean else ""
-                row(f"`{command}`, {size}", timing, ratio)
+    heading("Lean turns, from Parquet files", f"times that at {turns:,}")
+    first, key = {}, make_project(Plan(turns=turns), lean=True)
+    for copies in (1, 50):
+        files, size = export(f"{copies}-copies-*.parquet", copies), f"{copies * turns:,} turns"
+        row(f"`ingest`, {size}", timed(COMMAND, "ingest", files, before=forget, runs=1), "")
+        check_counts(key, copies)
+        for command in COMMANDS:
+            timing = timed(COMMAND, *command.split(), runs=5, exits=(0, 1))
+            row(f"`{command}`, {size}", timing, f"{timing.seconds / first.setdefault(command, timing).seconds:.1f}")

@@ -9,7 +9,7 @@ import duckdb
 from benchmarks.timing import timed
 from rag_quality.simulator.prompt_history import write_prompt_history
 from rag_quality.simulator.traces import write_traces
-from tests.rows import COMMAND, assert_matches_key, configure
+from tests.rows import COMMAND, configure
 
 PROMPTS = "".join(
     f'[prompts.{route}]\nfile = "src/prompts.ts"\nconstant = "{route}_SYSTEM_PROMPT"\nroute = "{route}"\n'
@@ -37,8 +37,10 @@ def stored_metrics():
     return json.loads(timed(COMMAND, "report", "--no-sync", "--format", "json", runs=1).output)["metrics"]
 
 
-def check_counts(key):
-    assert_matches_key(stored_metrics(), key)
+def check_counts(key, copies=1):
+    metrics = stored_metrics()
+    for name, (count, of) in key.metrics().items():
+        assert (metrics[name]["count"], metrics[name]["of"]) == (copies * count, copies * of), name
 
 
 COLUMNS = "id session_id user_id question answer status route_type events started_at duration_ms updated_at"
@@ -46,6 +48,11 @@ COLUMNS = "id session_id user_id question answer status route_type events starte
 
 def export(name, copies=1):
     """traces.jsonl in the format of that name. Each further copy is other conversations on the same days."""
+    if name.endswith("jsonl"):
+        for copy in range(copies):
+            with Path("traces.jsonl").open("rb") as lines, Path(name.replace("*", str(copy))).open("wb") as file:
+                file.writelines(line.replace(b'id":"', b'id":"%d-' % copy, 2) for line in lines)  # id and session_id
+        return name
     columns = dict.fromkeys(COLUMNS.split(), "varchar")
     with duckdb.connect(config={"preserve_insertion_order": False}) as database:
         database.execute("set enable_progress_bar = false")

@@ -29,6 +29,22 @@ def run(turns):
         check_counts(key)
         row("first ingest from a file", from_file, versus(from_file, load=load))
 
+        days = iter(range(plan.days, plan.days + 20))
+
+        def one_percent():
+            day = next(days)
+            later = replace(plan, turns=turns // 100, days=1, seed=day, start=plan.start + timedelta(day))
+            write_traces(Path("new.jsonl"), later)
+            return Path("new.jsonl")
+
+        def append_to_log():
+            with Path("traces.jsonl").open("ab") as log:
+                log.write(one_percent().read_bytes())
+
+        configure(f'{SETTINGS}[source]\npath = "traces.jsonl"')
+        appended = timed(COMMAND, "report", before=append_to_log, runs=5)
+        row("`report` after 1% new lines in the file", appended, versus(appended, load=load))
+
         configure(f'{SETTINGS}[source]\nurl = "{database.url}"')
         from_database = timed(COMMAND, "ingest", before=forget)
         check_counts(key)
@@ -37,15 +53,5 @@ def run(turns):
         stored = timed(COMMAND, "report", "--no-sync", runs=7)
         row("`report` from the store", stored, versus(stored, script=script, SQL=sql))
 
-        days = iter(range(plan.days, plan.days + 9))
-
-        def add_one_percent():
-            day = next(days)
-            write_traces(
-                Path("new.jsonl"),
-                replace(plan, turns=turns // 100, days=1, seed=day, start=plan.start + timedelta(day)),
-            )
-            database.load("new.jsonl")
-
-        caught_up = timed(COMMAND, "report", before=add_one_percent, runs=5)
+        caught_up = timed(COMMAND, "report", before=lambda: database.load(one_percent()), runs=5)
         row("`report` after 1% new rows in PostgreSQL", caught_up, versus(caught_up, script=script))

@@ -45,7 +45,7 @@ def starter_config(location: str, settings: Settings, history: History | None) -
     """Without a history, the source could not be read for want of a mapping."""
     folder, scope = settings.file.parent, history.everything if history else None
     events = (
-        [(name, turns) for name, _, turns in scope.rows(query("event_names", facts=scope.facts)) if name]
+        [(name, turns) for name, _, turns in scope.rows(query("event_names", filter=scope.filter)) if name]
         if scope
         else []
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from rag_quality.api import Project
 from rag_quality.cli import output
 from rag_quality.messages import catalogue
 from tests.rows import LOW, PROFILE, RESUME, RETRY, configure, turn, write
@@ -155,3 +156,13 @@ def test_a_webhook_that_fails_is_an_error_without_its_address(cli, monkeypatch, 
         outcome = cli("report", "traces.jsonl", "--notify", "-o", "kept.html")
     assert outcome.fails_with(cause)
     assert (len(posts), "SECRET" in outcome.err, Path("kept.html").exists()) == (tries, False, True)
+
+
+def test_each_weekly_page_has_the_gate_that_its_week_alone_would_have():
+    configure(marks(bad=8, fix=16, later=30) + CONTRACT + "[compare]\nwindow = '7d'")
+    rows = traffic(0, 8) + traffic(8, 16, slip=0.3) + traffic(16, 43)
+    (project := Project()).ingest(write(rows))
+    together = [week.details.gate for week in project.weekly()]
+    alone = [project.report(week=f"2026-W{week}", details="page").details.gate for week in range(44, 51)]
+    assert together == alone
+    assert {"fail", "pass"} <= {gate.outcome for gate in together}

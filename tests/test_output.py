@@ -122,3 +122,8 @@ def test_the_demo_runs_twice_and_spares_other_folders(cli):
     assert not any("가" <= character <= "힣" for character in first.out)
     assert cli("demo").code == 0
     assert cli("demo", ".").fails_with("not an empty folder")
+
+
+def test_a_long_query_result_says_that_it_is_cut_short(cli, simulated):
+    assert "first 1,000 of 2,000 rows" in cli("sql", "select id from turns", simulated[0]).out
+    assert len(cli("sql", "select id from turns", simulated[0], "--format", "csv").out.splitlines()) == 2001

@@ -89,6 +89,20 @@ def compare(history: History, pairing: Pairing, budget_part: float = 1) -> Compa
     )
 
 
+def compare_once(history: History, pairing: Pairing) -> Comparison:
+    """The gate of each weekly page judges all earlier changes, so a result that later turns cannot alter is kept."""
+    if pairing.is_filling or not (history.is_final(pairing.before) and history.is_final(pairing.after)):
+        return compare(history, pairing)
+    kept, key = (
+        history.everything.source.kept,
+        repr((pairing.change, pairing.sides, pairing.before.facts, pairing.after.facts)),
+    )
+    if key not in kept:
+        kept[key] = compare(history, pairing)
+    comparison: Comparison = kept[key]
+    return comparison
+
+
 def check_primary(history: History) -> None:
     metrics = history.rules.metrics
     for name in history.settings.config.compare.primary:

@@ -19,6 +19,7 @@ from rag_quality.rules.day_sums import stored_sums
 from rag_quality.rules.erased import editions_of
 from rag_quality.rules.facts import SETTLES_AFTER, late_columns
 from rag_quality.rules.model import RuleSet
+from rag_quality.sqltext import literal
 from rag_quality.store.connection import Store
 
 REMEMBERED_QUERIES = 256  # a page and its gate ask much the same
@@ -50,6 +51,12 @@ class History:
             if get_close_matches(route.lower(), others, cutoff=0.8):
                 hint = nearest_hint(route, self.routes)
                 raise ConfigError(f"the change {change.id} is on the route '{route}', which no turn took{hint}")
+
+    def is_final(self, scope: Scope) -> bool:
+        """Whether its turns have all settled, and all their resumes are known."""
+        if not scope.until or scope.until >= self.end - SETTLES_AFTER:
+            return False
+        return not self.selection.as_of or not scope.where(f"resumed_at >= {literal(self.selection.as_of)}").count
 
     def over(self, selection: Selection) -> "History":
         return History(self.store, self.rules, self.settings, selection, self._whole)

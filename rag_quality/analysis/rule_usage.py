@@ -46,6 +46,6 @@ def rule_usage(history: History) -> RuleUsage:
         if "events" in rule.names and rule.column != KNOWN
         for text in rule.strings
     }
-    events = scope.rows(query("event_names", facts=scope.facts))
+    events = scope.rows(query("event_names", filter=scope.filter))
     unread = {name or "(no name)": turns for name, kinds, turns in events if not read.intersection((name, *kinds))}
     return RuleUsage(rules.pack, scope.overview.turns, signals, broken_contracts(scope).get("", []), unread)

@@ -52,6 +52,7 @@ class Facts(Struct, frozen=True):
     late_columns: str
     lost: dict[str, set[int]]  # by column, the editions of erased turns for which it has no value
     sums: DaySums  # a day counts as summed only if its sums held then
+    kept: dict[str, Any] = {}  # results that are the same at any later time
 
 
 class Scope(Struct, frozen=True, dict=True):
@@ -68,15 +69,16 @@ class Scope(Struct, frozen=True, dict=True):
     @property
     def facts(self) -> str:
         """SQL for the turns' stored facts, which is quicker to bind than `all_facts`."""
-        return f"select * from facts where {self._filter}"
+        return f"select * from facts where {self.filter}"
 
     @property
     def all_facts(self) -> str:
         """With the signals and metrics that depend on other turns."""
-        return f"select *, {self.source.late_columns} from facts where {self._filter}"
+        return f"select *, {self.source.late_columns} from facts where {self.filter}"
 
     @property
-    def _filter(self) -> str:
+    def filter(self) -> str:
+        """For the facts or, if the scope is coarse, for the turns."""
         bounds = [f"started_at {sign} {literal(at)}" for sign, at in ((">=", self.since), ("<", self.until)) if at]
         return " and ".join([*self.conditions, *bounds]) or "true"
 

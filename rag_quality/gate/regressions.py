@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rag_quality.analysis import choosing, numbers
 from rag_quality.analysis.checks import Check
-from rag_quality.analysis.comparison import Pairing, compare, contraster_of, paired
+from rag_quality.analysis.comparison import Pairing, compare, compare_once, contraster_of, paired
 from rag_quality.analysis.concurrency import both, for_each
 from rag_quality.analysis.history import History
 from rag_quality.analysis.results import Comparison, Finding
@@ -32,7 +32,7 @@ class Regressions:
         self._drifts = self._drift_pairings(self._live)
         judged = [pairing for pairing in self._drifts if pairing.before.overview.finished]
         compared, self._drifted = both(
-            lambda: for_each(lambda pairing: compare(history, pairing), self._pairings.values()),
+            lambda: for_each(lambda pairing: compare_once(history, pairing), self._pairings.values()),
             lambda: for_each(lambda pairing: compare(history, pairing, 1 / len(judged)), judged),
         )
         self._compared = dict(zip(self._pairings, compared, strict=True))
@@ -42,9 +42,11 @@ class Regressions:
         return [*self._compared.values(), *self._drifted]
 
     def checks(self) -> Iterator[Check]:
+        after = for_each(lambda pairing: list(self._after(pairing.change)), self._pairings.values())
+        judged = dict(zip(self._pairings, after, strict=True))
         for change in self._changes:
-            if change.id in self._compared:
-                yield from self._after(change)
+            if change.id in judged:
+                yield from judged[change.id]
             elif change.start >= self._history.end:
                 yield skipped(change, Note("check.not_live"))
             else:
@@ -67,7 +69,7 @@ class Regressions:
         for finding in own:
             yield self._recovered(pairing, finding) or self._judge.failure(change, finding)
         if longer := self._past_later_edits(change):
-            for finding in self._judge.regressions(compare(self._history, longer)):
+            for finding in self._judge.regressions(compare_once(self._history, longer)):
                 if finding.metric not in {known.metric for known in own}:
                     advice = Note("check.advice_later", id=change.id)
                     yield self._recovered(longer, finding) or self._judge.failure(change, finding, advice)

@@ -12,7 +12,7 @@ from rag_quality.analysis.turns import Timeline, TurnList
 from rag_quality.ingest.results import Ingested
 from rag_quality.render.document import Block, Bullets, Cell, Diff, Document, Grid, Heading, Paragraph, Span, shortened
 
-WIDEST_GRID = 6
+WIDEST_GRID, MOST_ROWS = 6, 1000
 
 
 def turns_document(found: TurnList) -> Document:
@@ -96,15 +96,18 @@ def rules_document(usage: RuleUsage) -> Document:
 
 
 def table_document(table: Table) -> Document:
-    rows = [[_plain(value) for value in row] for row in table.rows]
+    rows = [[_plain(value) for value in row] for row in table.rows[:MOST_ROWS]]
+    more = f"These are the first {MOST_ROWS:,} of {len(table.rows):,} rows; --format csv or json gives all."
+    ending: Document = [Paragraph([Span(more, "warning")])] if len(table.rows) > MOST_ROWS else []
     if not rows:
         return [Paragraph(["No rows."])]
     if len(table.columns) <= WIDEST_GRID:
-        return [Grid(table.columns, rows, "w" * len(table.columns))]
-    return [
+        return [Grid(table.columns, rows, "w" * len(table.columns)), *ending]
+    records = [
         Grid(["", ""], [[Span(name, "faint"), cell] for name, cell in zip(table.columns, row, strict=True)], "ww")
         for row in rows
     ]
+    return [*records, *ending]
 
 
 def ingest_document(outcome: Ingested) -> Document:
