@@ -44,8 +44,8 @@ select
         when started_at is null then 'no usable time: started_at is missing'
         when started is null then 'no usable time: started_at ' || quoted(started_at) || ' is not an ISO 8601 time'
         when not is_usable(started) then 'no usable time: started_at ' || quoted(started_at) || ' is not in {{years}}'
-        when updated_at is not null and not is_usable(updated)
-            then 'updated_at ' || quoted(updated_at) || ' is not a time in {{years}}'
+        when updated_at is not null and updated is null then 'updated_at ' || quoted(updated_at) || ' is not an ISO 8601 time'
+        when updated_at is not null and not is_usable(updated) then 'updated_at ' || quoted(updated_at) || ' is not in {{years}}'
         when known_status is null then 'unknown status ' || quoted(status) || '; map it under [source.columns]'
         when strlen(events) > {{max_bytes}} or strlen(answer) > {{max_bytes}} then {{too_long}}
         when logged is null and too_deep(events) then 'events are nested deeper than the limit of {{max_nesting}} levels'

@@ -85,7 +85,7 @@ def test_an_empty_period_says_where_the_turns_are(patterns):
 def test_without_the_extra_it_groups_by_wording_and_says_so(cli, monkeypatch):
     monkeypatch.setattr(embeddings, "is_installed", lambda: False)
     found = cli("patterns", write_questions(PASSWORD + ONE_OFFS), "--format", "json").json
-    assert groups(found) == [[0, 1, 2]] and "rag-quality[patterns]" in found["notes"][0]
+    assert groups(found) == [[0, 1, 2]] and ".[patterns]" in found["notes"][0]
 
 
 def test_the_core_never_imports_the_extra():

@@ -18,7 +18,6 @@ class Rollout(Struct, frozen=True):
     new: str
     old: list[str]
     shared_until: datetime | None = None  # set if they ran side by side
-    last_seen: datetime | None = None
 
 
 class Change(Struct, frozen=True):

@@ -136,7 +136,7 @@ def _change(field: str, run: Run, earlier: list[Run], traffic: Traffic, everythi
             return None
         side_by_side = False
     names = sorted({other.value for other in old})
-    rollout = Rollout(field, run.value, names, shared_until + TICK if side_by_side else None, run.last)
+    rollout = Rollout(field, run.value, names, shared_until + TICK if side_by_side else None)
     label = f"{', '.join(names)} {'vs' if side_by_side else '→'} {run.value}" + " (rollback)" * (
         run.is_return and not side_by_side
     )

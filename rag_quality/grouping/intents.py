@@ -42,7 +42,7 @@ def group_by_intent(texts: list[str], settings: Settings, store: Path, tell: Cal
     method: Method = "language model" if config.llm.url else "embeddings" if has_model else "wording"
     if method == "wording" and config.model != "none":
         notes.append(
-            "Questions are grouped by wording. With the `patterns` extra (pip install 'rag-quality[patterns]'), "
+            "Questions are grouped by wording. With the `patterns` extra (pip install '.[patterns]' in the clone), "
             "a local model also groups those that say the same in other words."
         )
     if len(considered) < 2:
