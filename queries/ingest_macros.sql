@@ -106,6 +106,10 @@ create or replace temp macro amount_problem(field, text, number) as
         else field || ' ' || quoted(text) || ' is not a number from 0 up'
     end;
 
+-- Whether these events, read by their usual keys, can have lost nothing that a rule would need.
+create or replace temp macro are_whole(events) as
+    len([1 for event in events if event.title is null and event.attributes is null and event.payload is null]) = 0;
+
 -- Events that are bare names, or that keep their attributes beside their name.
 create or replace temp macro loose_events(items) as [
     {

@@ -15,11 +15,18 @@ parsed as (
         nullif(amount(output_tokens, {{has_semicolons}}), 'nan') as tokens_out,
         nullif(amount(cost_usd, {{has_semicolons}}), 'nan') as cost,
         if(status is null, if(is_error(error), 'failed', 'success'), known_status(status)) as known_status,
-        coalesce(parsed_events, case when events is not null and not too_deep(events) then {{parse_events}} end) as logged,
+        coalesce(parsed_events, case when events is not null and not too_deep(events) then {{usual_events}} end) as usual,
         cleaned_with_kinds(question) as clean_question,
         cleaned_with_kinds(answer) as clean_answer
     from fields
     where {{is_wanted}}
+),
+
+logged as (
+    select
+        * exclude (usual),
+        case when are_whole(usual) then usual when not too_deep(events) then loose_events({{event_texts}}) end as logged
+    from parsed
 ),
 
 named as (
@@ -32,7 +39,7 @@ named as (
             'at': parsed_time(event.at),
             'attributes': coalesce(unquoted(event.attributes), unquoted(event.payload))
         }) as named_events
-    from parsed
+    from logged
 )
 
 select

@@ -1,34 +1,27 @@
--- Drops what was read under other source settings, and has just been read again under another identity.
--- What is older than all that the source still holds cannot have been, and stays.
-create or replace temp table remapped as
-with read_again as (
-    select part, line, started_at from turns where seq >= {{first_seq}} and problem is null
-    union all
-    select part, line, started_at from spans where seq >= {{first_seq}} and problem is null
-),
-
--- One row: a part as it was read before. A table's parts go together, as their names depend on the settings.
-reach as (
-    select earlier.name, min(started_at) - interval '{{slack}}' as since
-    from (select part, line is null as is_table, min(started_at) as started_at from read_again group by all) as fresh
-    join new_parts on new_parts.name = fresh.part
-    join parts as earlier on if(is_table, earlier.source, earlier.name) = if(is_table, new_parts.source, new_parts.name)
-    where earlier.mapping = {{earlier_mapping}}
-    group by earlier.name
+-- One row: a row that was read under other source settings, or in this ingest, and that the other reading has under no such identity.
+create or replace temp table unmatched as
+with readings as (
+    select rowid as place, seq, seq >= {{first_seq}} as is_new, part, {{identity}} as identity, ({{alike}}) as alike, {{is_fickle}} as is_fickle
+    from {{table}}
+    where (seq >= {{first_seq}} and problem is null) or ({{earlier}})
 )
+select
+    place,
+    seq,
+    is_new,
+    alike,
+    row_number() over (partition by is_new, alike order by part not in (select name from new_parts), seq) as copy,
+    (select count(*) from readings where is_new) as read_now
+from readings
+where (is_new or is_fickle) and identity not in (select identity from readings group by identity having bool_or(is_new) and bool_or(not is_new));
 
-select seq, false as is_turn from spans join reach on part = reach.name
-where seq < {{first_seq}} and started_at >= since
-union all
-select seq, true from turns join reach on part = reach.name
-where seq < {{first_seq}} and started_at >= since
-    and (is_folded or {{ids_differ}} or regexp_full_match(id, 'row-[0-9a-f]{32}'))
-    and id not in (
-        select id from turns where seq >= {{first_seq}} and id is not null
-        union all
-        select trace_id from spans where seq >= {{first_seq}} and trace_id is not null
-    );
+-- One row: an earlier row that came back under another identity.
+create or replace temp table replaced as
+select place, seq from (from unmatched where not is_new) semi join (from unmatched where is_new) using (alike, copy);
 
-delete from spans where seq < {{first_seq}} and seq in (select seq from remapped where not is_turn);
-delete from kept where seq in (select seq from remapped where is_turn);
-delete from turns where seq in (select seq from remapped where is_turn);
+-- One row: how many those are, and whether others are left over although no row kept its identity.
+select
+    any_value(known_again),
+    count(*) filter (not is_new) > any_value(known_again) and count(*) filter (is_new) = any_value(nullif(read_now, 0))
+from (select count(*) as known_again from replaced)
+left join unmatched on true

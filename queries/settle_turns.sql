@@ -7,6 +7,7 @@ select part, line, trace_id, problem from spans where seq >= {{first_seq}} and p
 -- A database row that was put right has moved to another part, so it is known by its id.
 delete from rejects
 where exists (select 1 from new_parts where name = part and coalesce(line >= first_line, true))
+    or part in (select name from parts where {{is_outdated}})
     or (line is null and id in (select id from turns where seq >= {{first_seq}}));
 insert into rejects select * from new_rejects;
 delete from spans where seq >= {{first_seq}} and problem is not null;
@@ -28,15 +29,12 @@ select
     status,
     row_number() over (
         partition by id
-        -- What was read under other source settings has times that cannot be compared.
-        order by is_folded,
-            seq < {{first_seq}} and part in (select name from parts where mapping != {{mapping}}),
-            updated_at desc nulls last, status = 'running', seq desc
+        order by is_folded, {{has_other_clock}}, updated_at desc nulls last, status = 'running', seq desc
     ) as place
 from turns
 where id in (select id from repeated);
 
 delete from turns where seq in (select seq from versions where place > 1);
 
-delete from parts where name in (select name from new_parts);
+delete from parts where name in (select name from new_parts) or ({{is_outdated}});
 insert into parts by name select * exclude (first_line) from new_parts;

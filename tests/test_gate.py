@@ -279,10 +279,11 @@ def test_github_gets_annotations_and_a_summary_that_traces_cannot_forge(cli, hos
     assert cli(*hostile_failure, "--format", "json").json["gate"]["outcome"] == "fail"
 
 
-def test_empty_answers_are_a_regression_though_no_contract_applies_to_them(cli):
+@pytest.mark.parametrize(("answer", "fifths"), [("", 2), (" \n", 2), ("", 5)])
+def test_empty_answers_are_a_regression_though_no_contract_applies_to_them(cli, answer, fifths):
     configure(CONTRACT)
     rows = traffic(0, 5)
-    silent = [row | {"answer": ""} if place % 5 < 2 else row for place, row in enumerate(rows)]
+    silent = [row | {"answer": answer} if place % 5 < fifths else row for place, row in enumerate(rows)]
     outcome = cli("check", write(silent, "silent.jsonl"), "--baseline", write(rows))
     assert (outcome.code, "empty_answer" in outcome.out) == (1, True)
     assert cli("check", "traces.jsonl", "--baseline", "silent.jsonl").code == 0
@@ -291,7 +292,10 @@ def test_empty_answers_are_a_regression_though_no_contract_applies_to_them(cli):
 def test_a_run_that_lacks_a_route_of_the_baseline_is_not_green(cli):
     configure(CONTRACT)
     search = traffic(0, 5)
-    outcome = cli("check", write(search), "--baseline", write(search + traffic(0, 3, route="REPAIR"), "main.jsonl"))
+    stray = traffic(0, 0.01, route="REPAIR")
+    outcome = cli(
+        "check", write(search + stray), "--baseline", write(search + traffic(0, 3, route="REPAIR"), "main.jsonl")
+    )
     assert (outcome.code, "300 turns on REPAIR" in outcome.out) == (3, True)
 
 
@@ -308,6 +312,15 @@ def test_editing_a_contract_after_text_is_erased_does_not_turn_the_gate_green(cl
     edited = config.replace('"[ok]"', '"[ok"')
     assert (check(edited).code, "format_compliance cannot be judged" in check(edited).out) == (3, True)
     assert check('gate.accept = ["edit"]\n' + edited).code == 0
+
+
+def test_nor_does_it_clear_a_drift(cli):
+    configure(CONTRACT)
+    cli("ingest", write(traffic(0, 14) + traffic(14, 28, slip=0.3)))
+    cli("prune", "--before", day(21))
+    assert cli("check", "--as-of", day(28)).code == 1
+    configure(CONTRACT.replace('"[ok]"', '"[ok"'))
+    assert cli("check", "--as-of", day(28)).code == 3
 
 
 def test_an_accepted_change_that_is_unknown_is_pointed_out(check):

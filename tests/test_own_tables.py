@@ -256,3 +256,19 @@ def test_a_table_without_updated_at_is_read_only_where_it_changed(cli, report, p
     postgres.execute("update log set error = 'timeout' where id = 7")
     outcome = cli("ingest", "--format", "json").json
     assert (outcome["updated"], outcome["repeated"], report()["metrics"]["failed"]["count"]) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("form", [write, as_sqlite])
+def test_bare_and_flat_events_are_read_however_late_they_first_come(report, form):
+    events = [[]] * 300 + [["hitl"], [{"name": "hitl", "reason": "profile"}], [{"event": "hitl"}]]
+    rows = [{"id": place, "started_at": WHEN, "events": own} for place, own in enumerate(events)]
+    assert counts(report(form(rows)), "hitl", "hitl_profile") == [(3, 303), (1, 303)]
+
+
+def test_a_very_wide_table_has_a_checksum(cli, postgres):
+    extra = {f"column_{number}": number for number in range(150)}
+    listed = ", ".join(f"{number} as {name}" for name, number in extra.items())
+    postgres.execute(f"create table wide as select timestamptz '{WHEN}' as started_at, {listed}")
+    assert cli("ingest", as_sqlite([{"started_at": WHEN} | extra])).code == 0
+    configure('source.table = "wide"')
+    assert cli("ingest", postgres.url).code == 0

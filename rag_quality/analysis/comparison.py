@@ -61,7 +61,8 @@ def paired(history: History, change: Change, sides: Sides) -> Pairing:
 
 
 def contraster_of(history: History, pairing: Pairing, only: str | None = None) -> Contraster:
-    before, after = (SideData(scope, days=pairing.has_days, only=only) for scope in (pairing.before, pairing.after))
+    before = SideData(pairing.before, days=pairing.has_days, only=only)
+    after = SideData(pairing.after, days=pairing.has_days, only=only, earlier=pairing.before if before.routes else None)
     return Contraster(before, after, history.settings.config.compare, cache(partial(_turns_a_day, history, pairing)))
 
 
@@ -93,13 +94,13 @@ def compare_once(history: History, pairing: Pairing) -> Comparison:
     """The gate of each weekly page judges all earlier changes, so a result that later turns cannot alter is kept."""
     if pairing.is_filling or not (history.is_final(pairing.before) and history.is_final(pairing.after)):
         return compare(history, pairing)
-    kept, key = (
-        history.everything.source.kept,
+    final, key = (
+        history.everything.source.final,
         repr((pairing.change, pairing.sides, pairing.before.facts, pairing.after.facts)),
     )
-    if key not in kept:
-        kept[key] = compare(history, pairing)
-    comparison: Comparison = kept[key]
+    if key not in final:
+        final[key] = compare(history, pairing)
+    comparison: Comparison = final[key]
     return comparison
 
 

@@ -68,5 +68,5 @@ def _explained(contraster: Contraster, metric: Metric, finding: Finding, routes:
         return replace(finding, contract=contract)
     on_routes = after.scope.on_routes(routes)
     breaking = on_routes.where(f"not {identifier(contract_column(contract))}") if contract else on_routes
-    rows = listing(after.scope, metric.id, invert=metric.better == "higher").rows(breaking, "id", EXAMPLES)
+    rows = listing(rules, metric.id, invert=metric.better == "higher").rows(breaking, "id", EXAMPLES)
     return replace(finding, contract=contract, examples=[turn_id for (turn_id,) in rows])

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rag_quality.analysis.history import History
-from rag_quality.analysis.turns import listing
+from rag_quality.analysis.turns import shown_listing
 from rag_quality.sqltext import identifier, literal, literals, query
 
 LONGEST = 300  # characters: a request's intent is at its start, and the rest is what was pasted
@@ -40,7 +40,7 @@ def questions_of(history: History, where: str | None) -> list[Asked]:
         "questions",
         facts=scope.all_facts,
         period=f"started_at between {literal(scope.overview.oldest)} and {literal(scope.overview.newest)}",
-        chosen=listing(scope, where).condition if where else "true",
+        chosen=shown_listing(scope, where).condition if where else "true",
         longest=LONGEST,
         within=FOLLOWS_WITHIN,
         **outcomes,

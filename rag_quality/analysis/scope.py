@@ -52,7 +52,7 @@ class Facts(Struct, frozen=True):
     late_columns: str
     lost: dict[str, set[int]]  # by column, the editions of erased turns for which it has no value
     sums: DaySums  # a day counts as summed only if its sums held then
-    kept: dict[str, Any] = {}  # results that are the same at any later time
+    final: dict[str, Any] = {}  # comparisons that are the same at any later time
 
 
 class Scope(Struct, frozen=True, dict=True):
@@ -125,8 +125,14 @@ class Scope(Struct, frozen=True, dict=True):
 
     def _with_stored_sums(self, columns: list[str], wanted: Sequence[str]) -> str | None:
         """SQL for the stored sums of the days that are wholly inside, and for the rest in the same form."""
-        days = [day for day in self.source.sums.days if not self._leaves_out(day.newest, day.oldest)]
-        whole = [day for day in days if day.is_summed and not self._leaves_out(day.oldest, day.newest)]
+        days = [
+            day for day in self.source.sums.days if self._is_after_start(day.newest) and self._is_before_end(day.oldest)
+        ]
+        whole = [
+            day
+            for day in days
+            if day.is_summed and self._is_after_start(day.oldest) and self._is_before_end(day.newest)
+        ]
         for table in self.source.sums.tables if whole and self.is_coarse else ():
             if {*columns} <= {*table.keys} and {*wanted} <= {*table.aggregates}:
                 selected = ", ".join(map(identifier, dict.fromkeys((*columns, *wanted))))
@@ -136,8 +142,11 @@ class Scope(Struct, frozen=True, dict=True):
                 return f"{stored} union all {summing(facts, columns, wanted)}" if rest else stored
         return None
 
-    def _leaves_out(self, if_early: datetime, if_late: datetime) -> bool:
-        return bool((self.since and if_early < self.since) or (self.until and if_late >= self.until))
+    def _is_after_start(self, moment: datetime) -> bool:
+        return not self.since or moment >= self.since
+
+    def _is_before_end(self, moment: datetime) -> bool:
+        return not self.until or moment < self.until
 
     @cached_property
     def overview(self) -> Overview:

@@ -13,10 +13,13 @@ from rag_quality.stats.samples import Sample, Sums
 
 
 class SideData:
-    def __init__(self, scope: Scope, *, days: bool, only: str | None = None) -> None:
+    def __init__(self, scope: Scope, *, days: bool, only: str | None = None, earlier: Scope | None = None) -> None:
         self.scope, self._events = scope, aggregates.of_events(scope.rules)
         self._breaks = {name: broken for name, (broken, _) in aggregates.of_contracts(scope.rules).items()}
-        metrics = [metric for metric in shown_metrics(scope) if only in (None, metric.id)]
+        shown, empty = shown_metrics(scope), scope.rules.metrics["empty_answer"]
+        if earlier and empty not in shown and not earlier.missing(empty):
+            shown.append(empty)  # the source does show answers, so these are all empty
+        metrics = [metric for metric in shown if only in (None, metric.id)]
         self._tally = Tally(scope, metrics, ROUTE, days=days)
         self._by_route, self.routes, self.days = self._tally.groups, list(self._tally.groups), self._tally.days
         # The mix of routes is the one thing that is not adjusted for the mix of routes.

@@ -10,7 +10,7 @@ from rag_quality.analysis.history import History
 from rag_quality.analysis.scope import Row, Scope
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.result import Result, Tabular, tabulate
-from rag_quality.rules.model import contract_column, family, share_value
+from rag_quality.rules.model import RuleSet, contract_column, family, share_value
 from rag_quality.sqltext import identifier, literal, query
 
 
@@ -70,17 +70,23 @@ class Listing(NamedTuple):
 
 
 def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> TurnList:
-    scope, wanted = history.period, listing(history.period, name, invert=invert)
+    scope, wanted = history.period, shown_listing(history.period, name, invert=invert)
     lines = [TurnLine(*row) for row in wanted.rows(scope, "id, started_at, route, status, shown, question", limit)]
     return TurnList(name, not invert, scope.where(wanted.condition).count, lines)
 
 
-def listing(scope: Scope, name: str, *, invert: bool = False) -> Listing:
-    """Of a metric, signal or contract: the newest first or, for a mean or quantile, the largest."""
-    rules, negation = scope.rules, "not " * invert
-    metric, value = rules.metrics.get(family(name, rules.metrics)), share_value(name, rules.metrics)
+def shown_listing(scope: Scope, name: str, *, invert: bool = False) -> Listing:
+    """For a name that the user typed."""
+    metric = scope.rules.metrics.get(family(name, scope.rules.metrics))
     if metric and (missing := scope.missing(metric)):
         raise UsageError(f"{name} has no value: {missing}")
+    return listing(scope.rules, name, invert=invert)
+
+
+def listing(rules: RuleSet, name: str, *, invert: bool) -> Listing:
+    """Of a metric, signal or contract: the newest first or, for a mean or quantile, the largest."""
+    negation = "not " * invert
+    metric, value = rules.metrics.get(family(name, rules.metrics)), share_value(name, rules.metrics)
     if name in (contracts := list(map(contract_column, rules.contracts))):
         return Listing(identifier(name), f"answered and {negation}{identifier(name)}")
     if metric is None and name in rules.signals:

@@ -50,6 +50,11 @@ class Change(Struct, frozen=True):
     def is_side_by_side(self) -> bool:
         return bool(self.rollout and self.rollout.shared_until)
 
+    @property
+    def can_be_accepted(self) -> bool:
+        """A baseline and the latest window are other turns each time."""
+        return self.kind not in ("baseline", "drift")
+
     def touches(self, routes: list[str]) -> bool:
         return not self.routes or not routes or bool(set(self.routes) & set(routes))
 

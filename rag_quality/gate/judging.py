@@ -23,7 +23,7 @@ class Judge:
         self._tolerances = Tolerances(self._config.gate, history.rules)
 
     def is_accepted(self, change: Change) -> bool:
-        return change.kind not in ADVICE and any(map(change.answers_to, self._config.gate.accept))
+        return change.can_be_accepted and any(map(change.answers_to, self._config.gate.accept))
 
     def regressions(self, comparison: Comparison) -> list[Finding]:
         """What got worse by more than its tolerance."""
@@ -117,13 +117,9 @@ class Judge:
         """Editing a rule must not turn a recent change green, nor hold up the gate for good over an old one."""
         change, compared, listed = comparison.change, self._config.compare, ", ".join(names)
         is_recent = (comparison.after.until or self._history.end) >= self._history.end - compared.window
-        if (
-            is_recent
-            and set(names) & set(compared.primary)
-            and change.kind not in ADVICE
-            and not self.is_accepted(change)
-        ):
-            return replace(check, status="inconclusive", message=Note("check.erased", metrics=listed, id=change.id))
+        if is_recent and set(names) & set(compared.primary) and not self.is_accepted(change):
+            way_out = Note("check.erased_accept", id=change.id) if change.can_be_accepted else Note("check.erased_wait")
+            return replace(check, status="inconclusive", message=Note("check.erased", metrics=listed, way_out=way_out))
         return replace(check, status="skipped", message=Note("compare.erased", metrics=listed))
 
     def _is_past(self, finding: Finding) -> bool:

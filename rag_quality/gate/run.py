@@ -91,19 +91,20 @@ def baseline_checks(history: History, baseline: History) -> tuple[list[Check], l
 
 
 def _missing_routes(pairing: Pairing) -> list[Check]:
-    """Both runs have the same questions, so a route with no turns is one that broke or was cut off."""
+    """Both runs have the same questions, so a route with hardly any turns is one that broke or was cut off."""
     before, after = (dict[str, int](scope.sums([ROUTE], [FINISHED])) for scope in (pairing.before, pairing.after))
+    share = sum(after.values()) / sum(before.values())
     return [
         Check(
             "regression",
             "baseline",
             "inconclusive",
-            Note("check.route_missing", count=turns, route=route),
+            Note("check.route_missing", count=turns, now=after.get(route, 0), route=route),
             route=route,
             detail=route,
         )
         for route, turns in sorted(before.items())
-        if turns >= FREQUENT and route != "unknown" and not after.get(route)
+        if turns >= FREQUENT and route != "unknown" and after.get(route, 0) <= turns * share / 10
     ]
 
 

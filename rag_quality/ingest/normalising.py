@@ -67,16 +67,12 @@ def turns_sql(rows: Rows, first: pyarrow.RecordBatch, mapping: Mapping) -> str:
         if field == "status" and among(["success"], found):
             value = f"case {value} when '1' then 'true' when '0' then 'false' else {value} end"
         selected.append(f"nullif({value if field in KEPT_AS_TYPED else f'trim({value})'}, '') as {field}")
-    shape = literal(json.dumps(["json" if is_loose else EVENT]))
-    parses = [
-        f"{'loose_events' * is_loose}(try(from_json({text}, {shape})))"
-        for text in ("events", "without_half_characters(events)")
-    ]
     return query(
         "insert_turns",
         fields=", ".join([*selected, f"{_attributes(mapping.others, rows.is_json)} as attributes"]),
         rows=_json_rows(mapping.columns, as_json, inline) if rows.is_json else filled_rows(mapping.columns),
-        parse_events=f"coalesce({', '.join(parses)})",
+        usual_events=f"from_json(null, {literal(json.dumps([EVENT]))})" if is_loose else _parsed_events(EVENT),
+        event_texts=_parsed_events("json"),
         milliseconds_in_unit=1000 if mapping.is_in_seconds else 1,
         duration_from_times="null" if mapping.has_duration else UNTIL_FINISHED,
         has_semicolons=rows.has_semicolons,
@@ -93,8 +89,16 @@ def json_lines() -> str:
     return query("json_lines", max_nesting=MAX_NESTING)
 
 
+def _parsed_events(shape: object) -> str:
+    tries = (
+        f"try(from_json({text}, {literal(json.dumps([shape]))}))"
+        for text in ("events", "without_half_characters(events)")
+    )
+    return f"coalesce({', '.join(tries)})"
+
+
 def _has_loose_events(first: pyarrow.RecordBatch, is_json: bool, columns: list[str]) -> bool:
-    """Whether events are bare names, or have keys of their own. Reading those takes a slower way."""
+    """Whether events have keys of their own beside their attributes. All are then read the slower way."""
     for column in columns:
         for cell in first["json" if is_json else column][:SAMPLED_ROWS].to_pylist():
             with suppress(ValueError, TypeError, LookupError, RecursionError):
@@ -115,7 +119,7 @@ def _json_rows(columns: list[str], as_json: set[str], inline: str | None) -> str
         json_lines=json_lines(),
         structure=literal(json.dumps(structure)),
         events_key=literal(inline),
-        events_are_parsed=f"document.{identifier(inline)} is not null" if inline else "true",
+        events_are_parsed=f"coalesce(are_whole(document.{identifier(inline)}), false)" if inline else "true",
         known_keys=f"[{literals(known)}]",
         without_known=literal(json.dumps(dict.fromkeys(known))),
     )

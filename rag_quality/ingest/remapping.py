@@ -1,43 +1,116 @@
-"""When the source settings change, all is read again, and a turn may come back under another id."""
+"""When the source settings change, all is read again, and a row may come back under another identity.
+
+A stored row is dropped only for a new one that is known to be the same. Where that cannot be known, the ingest fails.
+"""
 
 import json
-from typing import NamedTuple
+from itertools import pairwise
 
-from msgspec.structs import asdict
+import msgspec
+from msgspec import Struct
 
-from rag_quality.config.model import SourceConfig
+from rag_quality.config.model import EventsConfig, SourceConfig
+from rag_quality.errors import ConfigError
 from rag_quality.sqltext import literal, query
 from rag_quality.store.connection import Store
 
+TELLING_FIELDS = ("session_id", "user_id", "route", "model")  # with the time, they tell rows apart even once erased
 
-class _Settings(NamedTuple):
+
+class SourceSettings(Struct, frozen=True):
+    """Those that decide what a row becomes."""
+
     timezone: str | None
     columns: dict[str, str]
-    events: dict[str, str | None]
+    events: EventsConfig
+
+    @classmethod
+    def of(cls, source: SourceConfig) -> "SourceSettings":
+        return cls(source.timezone.key if source.timezone else None, source.columns, source.events)
 
     @property
-    def of_times(self) -> tuple[str | None, ...]:
-        return self.timezone, self.columns.get("started_at"), self.events["at"]
+    def literal(self) -> str:
+        return literal(msgspec.json.encode(self, order="sorted").decode())
 
-
-def mapping_of(source: SourceConfig) -> str:
-    """The settings that decide what a row becomes, as they are stored with each part."""
-    return json.dumps(
-        _Settings(source.timezone.key if source.timezone else None, source.columns, asdict(source.events)),
-        sort_keys=True,
-    )
-
-
-def drop_remapped(store: Store, mapping: str, first_seq: int) -> None:
-    """Call with the table `new_parts` filled, and before anything of this ingest is dropped."""
-    now = _Settings(*json.loads(mapping))
-    for (stored,) in store.rows(f"select distinct mapping from parts where mapping != {literal(mapping)}"):
-        before = _Settings(*json.loads(stored))
-        sql = query(
-            "remapped",
-            first_seq=first_seq,
-            earlier_mapping=literal(stored),
-            ids_differ=before.columns.get("id") != now.columns.get("id"),
-            slack="0 days" if before.of_times == now.of_times else "1 day",
+    def differs_in(self, other: "SourceSettings", field: str) -> bool:
+        return self.columns.get(field) != other.columns.get(field) or (
+            field.endswith("_at") and self.timezone != other.timezone
         )
-        store.rows(sql)
+
+
+class Remapping:
+    """Make it with the table `new_parts` filled, and before any row of this ingest is dropped."""
+
+    def __init__(self, store: Store, source: SourceConfig, first_seq: int) -> None:
+        self._store, self._now, self._first_seq = store, SourceSettings.of(source), first_seq
+        # The settings that were in force from each seq on.
+        spells = msgspec.json.decode(store.setting("source_settings") or "[]", type=list[tuple[int, SourceSettings]])
+        self._is_first = not spells or spells[-1][1] != self._now
+        if self._is_first:
+            store.remember("source_settings", json.dumps(msgspec.to_builtins([*spells, (first_seq, self._now)])))
+        self._earlier = [
+            (settings, f"seq >= {start} and seq < {end}")
+            for (start, settings), (end, _) in pairwise([*spells, (first_seq, self._now)])
+            if settings != self._now
+        ]
+
+    @property
+    def outdated_parts(self) -> str:
+        """SQL over `parts`. A table's parts go together, as their names depend on the settings."""
+        again = "name in (select name from new_parts) or source in (select source from new_parts)"
+        return f"mapping != {self._now.literal} and ({again})"
+
+    @property
+    def has_other_clock(self) -> str:
+        """SQL for whether a turn's `updated_at` cannot be compared with a new one's."""
+        spans = [f"({seqs})" for settings, seqs in self._earlier if settings.differs_in(self._now, "updated_at")]
+        return f"({' or '.join(spans) or 'seq < 0'})"
+
+    def drop_replaced(self) -> int:
+        """Return how many turns."""
+        is_read_again = bool(
+            self._earlier and self._store.value(f"select count(*) from parts where {self.outdated_parts}")
+        )
+        replaced = 0
+        for before, seqs in self._earlier if is_read_again or self._is_first else ():
+            replaced += self._drop_turns(before, seqs, is_read_again)
+            if (before.events, before.timezone) != (self._now.events, self._now.timezone):
+                self._drop_events(before, seqs, is_read_again)
+        return replaced
+
+    def _drop_turns(self, before: SourceSettings, seqs: str, is_read_again: bool) -> int:
+        count = self._match(
+            table="turns",
+            earlier=f"{seqs} and not is_folded",
+            identity="id",
+            is_fickle="true" if before.differs_in(self._now, "id") else "regexp_full_match(id, 'row-[0-9a-f]{32}')",
+            alike=[field for field in TELLING_FIELDS if not before.differs_in(self._now, field)],
+            may_have_moved=is_read_again and before.differs_in(self._now, "started_at"),
+        )
+        for table in ("kept", "turns"):
+            self._store.rows(f"delete from {table} where seq in (select seq from replaced)")
+        return count
+
+    def _drop_events(self, before: SourceSettings, seqs: str, is_read_again: bool) -> None:
+        self._match(
+            table="spans",
+            earlier=f"{seqs} and role in ('line', 'event')",
+            identity="(trace_id, digest)",
+            is_fickle="true",
+            alike=["trace_id" if before.events.turn_id == self._now.events.turn_id else "name"],
+            may_have_moved=is_read_again
+            and (before.timezone, before.events.at) != (self._now.timezone, self._now.events.at),
+        )
+        self._store.rows(query("drop_replaced_events"))
+
+    def _match(self, *, alike: list[str], may_have_moved: bool, **slots: str) -> int:
+        """Fill the table `replaced`."""
+        key = f"to_json([{', '.join(f'{field}::varchar' for field in ('epoch_us(started_at)', *alike))}])"
+        count, is_lost = self._store.rows(query("remapped", first_seq=self._first_seq, alike=key, **slots))[0]
+        if is_lost and may_have_moved:
+            raise ConfigError(
+                "[source] now gives rows other times, and they have no lasting id to be known by, so they would be "
+                "counted twice. Put the time settings back, and map `id` first if there is one; "
+                f"or delete {self._store.path} to start afresh from what the source holds"
+            )
+        return int(count)

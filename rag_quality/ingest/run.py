@@ -11,7 +11,7 @@ from rag_quality.config.model import Settings
 from rag_quality.errors import MappingError, SourceError
 from rag_quality.ingest.forgetting import drop_forgotten, due_cutoffs, forget
 from rag_quality.ingest.mapping import SAY_WHICH
-from rag_quality.ingest.remapping import drop_remapped, mapping_of
+from rag_quality.ingest.remapping import Remapping, SourceSettings
 from rag_quality.ingest.results import Ingested, Listener, Reading, first_rejects, mapping_notes
 from rag_quality.rules.day_sums import refresh_sums
 from rag_quality.rules.facts import RuleFailure, define_macros, refresh_facts
@@ -105,15 +105,16 @@ def _settle(
         for found in unread
         for name, fingerprint in found.parts.items()
     ]
-    mapping = mapping_of(settings.config.source)
-    store.rows(query("new_parts", parts=literal(json.dumps(parts)), mapping=literal(mapping)))
-    drop_remapped(store, mapping, first_seq)
-    forgotten = drop_forgotten(store, first_seq)
-    store.rows(query("settle_turns", first_seq=first_seq, mapping=literal(mapping)))
+    mapping = SourceSettings.of(settings.config.source).literal
+    store.rows(query("new_parts", parts=literal(json.dumps(parts)), mapping=mapping))
+    remapping = Remapping(store, settings.config.source, first_seq)
+    replaced, forgotten = remapping.drop_replaced(), drop_forgotten(store, first_seq)
+    outdated, other_clock = remapping.outdated_parts, remapping.has_other_clock
+    store.rows(query("settle_turns", first_seq=first_seq, is_outdated=outdated, has_other_clock=other_clock))
     added, updated, repeated, rejected = store.rows(query("ingest_counts", first_seq=first_seq))[0]
     rejects = first_rejects(store, "new_rejects")
     folded, refolded, spans = fold_spans(store, first_seq, settings.config.source)
-    added, updated, repeated = added + folded, updated + refolded, repeated + forgotten
+    added, updated, repeated = added + folded - replaced, updated + refolded + replaced, repeated + forgotten
     was_read_before = unchanged or any(reading.first_line > 1 for reading in readings.values())
     if not added + updated + repeated + spans and not (was_read_before and store.value("select count(*) from turns")):
         names = ", ".join(found.source.name for found in unread)
@@ -127,4 +128,4 @@ def _settle(
 
 
 def _read_alike(settings: Settings) -> str:
-    return f"mapping = {literal(mapping_of(settings.config.source))}"
+    return f"mapping = {SourceSettings.of(settings.config.source).literal}"

@@ -68,4 +68,5 @@ def merged(aggregate: str) -> str:
     function, parts = aggregate.partition("(")[0], identifier(aggregate)
     if function in ("min", "max", "bool_or"):
         return f"{function}({parts})"
+    assert aggregate.removeprefix("coalesce(").startswith(("count", "sum(", "fsum(")) and "(distinct " not in aggregate
     return f"fsum({parts})" if "fsum(" in aggregate else f"sum({parts})::bigint"

@@ -76,7 +76,7 @@ class SQLite(AnyDatabase):
     def __init__(self, address: Address, config: SourceConfig) -> None:
         super().__init__(address, config)
         driver: Any = self._connection.connection.driver_connection
-        driver.create_function("crc32", -1, lambda *values: zlib.crc32(repr(values).encode()), deterministic=True)
+        driver.create_function("crc32", 1, zlib.crc32, deterministic=True)
         driver.text_factory = lambda text: text.decode(errors="replace")
         driver.execute("begin")  # checksums and rows then come from one snapshot
 
@@ -91,7 +91,8 @@ class SQLite(AnyDatabase):
         return f"coalesce(substr({name}, 1, case typeof({name}) when 'text' then 13 else 6 end), '')"
 
     def checksum(self, columns: list[str]) -> str:
-        return f"sum(crc32({', '.join(map(self.quote, columns))}))"
+        values = " || ',' || ".join(f"quote({self.quote(column)})" for column in columns)
+        return f"sum(crc32(cast({values} as blob)))"
 
     def time(self, column: str) -> str:
         return f"julianday({self.quote(column)})"

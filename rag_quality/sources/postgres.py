@@ -57,7 +57,7 @@ class Postgres:
         return f"coalesce(left({identifier(column)}::text, {6 if is_epoch else 13}), '')"
 
     def checksum(self, columns: list[str]) -> str:
-        return f"sum(hashtextextended(concat_ws('/', {', '.join(map(identifier, columns))}), 0))::text"
+        return f"sum(hashtextextended(row({', '.join(map(identifier, columns))})::text, 0))::text"
 
     def time(self, column: str) -> str | None:
         return identifier(column) if self._types[column] in (ZONED, ZONELESS) else None

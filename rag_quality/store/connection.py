@@ -73,9 +73,11 @@ class Store:
         """Slower, but in less memory."""
         self.rows("set threads = 1")
         self.is_frugal = True
-        yield
-        self.is_frugal = False
-        self.rows(f"set threads = {THREADS}")
+        try:
+            yield
+        finally:
+            self.is_frugal = False
+            self.rows(f"set threads = {THREADS}")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
