@@ -299,6 +299,12 @@ def test_a_run_that_lacks_a_route_of_the_baseline_is_not_green(cli):
     assert (outcome.code, "300 turns on REPAIR" in outcome.out) == (3, True)
 
 
+def test_a_route_that_the_baseline_lacks_is_named_as_the_cause(cli):
+    run, baseline = write(traffic(0, 3) + traffic(0, 3, route="NEW")), write(traffic(0, 3), "main.jsonl")
+    outcome = cli("check", run, "--baseline", baseline, "--route", "NEW")
+    assert (outcome.code, "the baseline has no finished turn on the route NEW" in outcome.out) == (2, True)
+
+
 def test_editing_a_contract_after_text_is_erased_does_not_turn_the_gate_green(cli):
     def check(config):
         configure(config)

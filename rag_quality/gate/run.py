@@ -83,6 +83,8 @@ def baseline_checks(history: History, baseline: History) -> tuple[list[Check], l
     _require_usable(history)
     _require_usable(baseline)
     pairing = baseline_pairing(history, baseline)
+    if not pairing.before.overview.finished:
+        raise SourceError(Note("gate.no_baseline_turns", route=history.selection.route))
     judge, limits, comparison = Judge(history), _limits(history), compare(history, pairing)
     failures = [judge.failure(comparison.change, finding) for finding in judge.regressions(comparison)]
     return _never_empty(
