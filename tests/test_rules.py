@@ -99,6 +99,7 @@ def test_a_packs_contract_can_be_switched_off(report):
             "signals.mine: no signal or field is named 'answr'; the nearest is 'answer'",
         ),
         ('[signals]\nmine = "answer like"', "signals.mine: syntax error"),
+        ('[signals]\nfirst = "answer like"\nsecond = "route like"', "signals.first: syntax error"),
         ('[signals]\nmine = "events.hass(1)"', "signals.mine: Catalog Error"),
         ('[signals]\nmine = "answer::int > 1"', "signals.mine: Conversion Error"),
         ('[signals]\nmine = "count(answer) > 1"', "signals.mine: Binder Error"),

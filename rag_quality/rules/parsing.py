@@ -31,11 +31,12 @@ def enclosed(sql: str) -> str:
 
 def parse_all(store: Store, expressions: list[tuple[str, str]]) -> list[References]:
     """The names and strings in each expression, which comes after its place in the config."""
-    if new := {sql: place for place, sql in reversed(expressions) if sql not in _parsed}:
-        statements = literals(f"select {enclosed(sql)}" for sql in new)
+    if new := [(place, sql) for place, sql in expressions if sql not in _parsed]:
+        statements = literals(f"select {enclosed(sql)}" for _, sql in new)
         options = "skip_null := true, skip_empty := true, skip_default := true"
         trees = store.value(f"select list_transform([{statements}], lambda sql: json_serialize_sql(sql, {options}))")
-        _parsed.update((sql, _references(new[sql], json.loads(tree))) for sql, tree in zip(new, trees, strict=True))
+        for (place, sql), tree in zip(new, trees, strict=True):
+            _parsed[sql] = _references(place, json.loads(tree))
     return [_parsed[sql] for _, sql in expressions]
 
 
