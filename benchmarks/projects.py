@@ -9,7 +9,7 @@ import duckdb
 from benchmarks.timing import timed
 from rag_quality.simulator.prompt_history import write_prompt_history
 from rag_quality.simulator.traces import write_traces
-from tests.rows import COMMAND, configure
+from tests.rows import COMMAND, assert_matches_key, configure
 
 PROMPTS = "".join(
     f'[prompts.{route}]\nfile = "src/prompts.ts"\nconstant = "{route}_SYSTEM_PROMPT"\nroute = "{route}"\n'
@@ -38,9 +38,7 @@ def stored_metrics():
 
 
 def check_counts(key, copies=1):
-    metrics = stored_metrics()
-    for name, (count, of) in key.metrics().items():
-        assert (metrics[name]["count"], metrics[name]["of"]) == (copies * count, copies * of), name
+    assert_matches_key(stored_metrics(), key, copies=copies)
 
 
 COLUMNS = "id session_id user_id question answer status route_type events started_at duration_ms updated_at"

@@ -72,8 +72,8 @@ def counts(result, *names):
     return found if len(names) > 1 else found[0]
 
 
-def assert_matches_key(metrics, key, scope="all"):
-    expected = key.metrics(scope)
+def assert_matches_key(metrics, key, scope="all", copies=1):
+    expected = {name: (copies * count, copies * of) for name, (count, of) in key.metrics(scope).items()}
     assert {name: (metrics[name]["count"], metrics[name]["of"]) for name in expected} == expected
 
 

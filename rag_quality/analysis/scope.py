@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from rag_quality.messages import Note
 from rag_quality.rules import aggregates
-from rag_quality.rules.day_sums import GRAIN, DaySums, on_days, summing
+from rag_quality.rules.day_sums import GRAIN, Day, DaySums, on_days, summing
 from rag_quality.rules.facts import BUCKET, BUCKETS
 from rag_quality.rules.guardrails import SET_BY
 from rag_quality.rules.model import Metric, RuleSet
@@ -109,9 +109,10 @@ class Scope(Struct, frozen=True, dict=True):
     def sums(self, keys: Sequence[Key], wanted: Sequence[str], sets: Sequence[Sequence[Key]] = ()) -> list[Row]:
         """The keys and then the aggregates, for each cell of each grouping set: by default, of all the keys."""
         names = {key: identifier(f"key.{place}") for place, key in enumerate(keys)}
-        rows = self.facts_for(*wanted, *(key.sql for key in keys))
-        if stored := self._with_stored_sums([key.column for key in keys], wanted):
-            rows, wanted = stored, list(map(aggregates.merged, wanted))
+        if rows := self._with_stored_sums([key.column for key in keys], wanted):
+            wanted = list(map(aggregates.merged, wanted))
+        else:
+            rows = self.facts_for(*wanted, *(key.sql for key in keys))
         return self.rows(
             query(
                 "sums",
@@ -128,19 +129,18 @@ class Scope(Struct, frozen=True, dict=True):
         days = [
             day for day in self.source.sums.days if self._is_after_start(day.newest) and self._is_before_end(day.oldest)
         ]
-        whole = [
-            day
-            for day in days
-            if day.is_summed and self._is_after_start(day.oldest) and self._is_before_end(day.newest)
-        ]
+        whole = list(filter(self._takes_sums_of, days))
         for table in self.source.sums.tables if whole and self.is_coarse else ():
             if {*columns} <= {*table.keys} and {*wanted} <= {*table.aggregates}:
                 selected = ", ".join(map(identifier, dict.fromkeys((*columns, *wanted))))
                 stored = f"select {selected} from {table.name} where {' and '.join((on_days(whole), *self.conditions))}"
-                rest = [day for day in days if day not in whole]
+                rest = [day for day in days if not self._takes_sums_of(day)]
                 facts = self.where(on_days(rest), on="day").facts_for(*wanted, *map(identifier, columns))
                 return f"{stored} union all {summing(facts, columns, wanted)}" if rest else stored
         return None
+
+    def _takes_sums_of(self, day: Day) -> bool:
+        return day.is_summed and self._is_after_start(day.oldest) and self._is_before_end(day.newest)
 
     def _is_after_start(self, moment: datetime) -> bool:
         return not self.since or moment >= self.since
