@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from benchmarks.simulated_store import SimulatedStore
-from rag_quality.analysis.choosing import by_id
-from rag_quality.analysis.comparison import compare
 from rag_quality.analysis.known_changes import recorded_changes
+from rag_quality.compare.choosing import by_id
+from rag_quality.compare.comparison import compare
 from rag_quality.gate.run import as_live, live_checks
 from rag_quality.simulator.scenarios import Plan
 

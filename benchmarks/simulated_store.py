@@ -6,10 +6,10 @@ from pathlib import Path
 import duckdb
 import pyarrow
 
-from rag_quality.analysis.history import History
 from rag_quality.config.loading import parse_toml
 from rag_quality.config.model import Config, Settings
 from rag_quality.config.selection import select
+from rag_quality.measure.history import History
 from rag_quality.rules.facts import refresh_facts
 from rag_quality.simulator.agent import play
 from rag_quality.simulator.logbooks import WelfareLogbook

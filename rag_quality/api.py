@@ -14,17 +14,13 @@ from typing import TYPE_CHECKING, Literal, TypeVar, Unpack
 from msgspec.structs import asdict, replace
 
 from rag_quality.analysis import reports, trend
-from rag_quality.analysis.concurrency import both
 from rag_quality.analysis.details import against_previous, details_of
 from rag_quality.analysis.guardrails import guardrail_health, sample_to_label
-from rag_quality.analysis.history import History
-from rag_quality.analysis.known_changes import ChangeList, all_changes, listed, localised, recorded_changes
+from rag_quality.analysis.known_changes import ChangeList, all_changes, listed, recorded_changes
 from rag_quality.analysis.pattern_results import Pattern, Patterns
 from rag_quality.analysis.queries import Table, run_query
-from rag_quality.analysis.results import Compared, Comparison, Details, Estimate, GuardrailReport, Report
 from rag_quality.analysis.rule_usage import RuleUsage, rule_usage
-from rag_quality.analysis.turns import Timeline, TurnList, timeline, turns_behind
-from rag_quality.changes.model import Change
+from rag_quality.changes.model import Change, localised
 from rag_quality.config.appending import with_entry
 from rag_quality.config.loading import CONFIG_NAME, load_settings
 from rag_quality.config.model import Config, Settings, SourceConfig
@@ -35,6 +31,10 @@ from rag_quality.gate.results import Checked, error_check, gate_of
 from rag_quality.gate.run import checked, gate_at_end
 from rag_quality.ingest.forgetting import Cutoffs
 from rag_quality.ingest.results import Ingested, Listener, Pruned
+from rag_quality.measure.concurrency import both
+from rag_quality.measure.history import History
+from rag_quality.measure.turns import Timeline, TurnList, timeline, turns_behind
+from rag_quality.results.reports import Compared, Comparison, Details, Estimate, GuardrailReport, Report
 from rag_quality.sources.base import Reach
 from rag_quality.workspace import Location, Workspace
 from rag_quality.writing import write_whole

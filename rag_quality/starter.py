@@ -9,12 +9,12 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rag_quality.analysis.history import History
 from rag_quality.changes.git import HistoryError, Repository
 from rag_quality.changes.prompt_text import DATA, SCRIPTS, constants_in, decoded
 from rag_quality.config.appending import toml_string
 from rag_quality.config.model import Settings
 from rag_quality.ingest.results import mapping_notes
+from rag_quality.measure.history import History
 from rag_quality.sources.opening import is_url
 from rag_quality.sqltext import literal, query
 

@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from rag_quality.analysis import scope
+from rag_quality.measure import scope
 from rag_quality.rules import day_sums
 from tests.rows import assert_matches_key, configure, counts, plain, read, write
 from tests.traffic import day
@@ -15,7 +15,7 @@ STORE = ".rag-quality/traces.duckdb"
 @pytest.fixture(autouse=True)
 def every_day_is_busy(monkeypatch):
     monkeypatch.setattr(day_sums, "FEWEST_TURNS", 0)
-    monkeypatch.setattr("rag_quality.analysis.tally.MOST_CLUSTERS", 10)
+    monkeypatch.setattr("rag_quality.measure.tally.MOST_CLUSTERS", 10)
 
 
 def rounded(value):

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from rag_quality import __version__
-from rag_quality.analysis.numbers import percent
 from rag_quality.api import Project
+from rag_quality.results.numbers import percent
 from tests.rows import COMMAND, LOW, PROFILE, RETRY, turn, write
 
 HOSTILE = "=1+1 [red]x[/red] \x1b[2J\x9b1m | <b>*a*</b> [a](http://x.test) :smile:\n# www.x.test \u202e"

@@ -4,18 +4,17 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from rag_quality.analysis.comparison import compare, paired
 from rag_quality.analysis.guardrails import guardrail_health
-from rag_quality.analysis.history import History
-from rag_quality.analysis.known_changes import localised
-from rag_quality.analysis.results import Comparison, Details, Example, Flow, Report
-from rag_quality.analysis.scope import ROUTE, Scope
 from rag_quality.analysis.summary import broken_contracts
 from rag_quality.analysis.trend import long_trend
-from rag_quality.analysis.turns import turns_behind
-from rag_quality.changes.model import Change
+from rag_quality.changes.model import Change, localised
 from rag_quality.changes.timeline import Sides
+from rag_quality.compare.comparison import compare, paired
 from rag_quality.config.selection import midnight
+from rag_quality.measure.history import History
+from rag_quality.measure.scope import ROUTE, Scope
+from rag_quality.measure.turns import turns_behind
+from rag_quality.results.reports import Comparison, Details, Example, Flow, Report
 from rag_quality.sqltext import literals, query
 
 STAGES = ("profile", "unsure", "retry", "recovered", "other", "handed_off", "resumed", "abandoned", "open")

@@ -1,12 +1,12 @@
 """Advice on each guardrail from its metrics, and an audit of the judge."""
 
-from rag_quality.analysis import numbers
-from rag_quality.analysis.history import History
 from rag_quality.analysis.queries import Table
-from rag_quality.analysis.results import Bounded, Estimates, Guardrails, JudgeAudit, Layer
 from rag_quality.analysis.trend import REACH
 from rag_quality.errors import UsageError
+from rag_quality.measure.history import History
 from rag_quality.messages import Note
+from rag_quality.results import numbers
+from rag_quality.results.reports import Bounded, Estimates, Guardrails, JudgeAudit, Layer
 from rag_quality.rules.aggregates import IS_FINISHED
 from rag_quality.rules.guardrails import LAYERS
 from rag_quality.rules.model import faults_column

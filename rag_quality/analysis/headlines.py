@@ -6,12 +6,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rag_quality.analysis import numbers
-from rag_quality.analysis.checks import Check, Gate
-from rag_quality.analysis.results import Comparison, Finding, Report
-from rag_quality.analysis.sentences import finding_note, metric_name
 from rag_quality.changes.model import Change
 from rag_quality.messages import Note
+from rag_quality.results import numbers
+from rag_quality.results.checks import Check, Gate
+from rag_quality.results.reports import Comparison, Finding, Report
+from rag_quality.results.sentences import finding_note, metric_name
 
 Mood = Literal["worse", "fail", "warning", "better", "neutral"]
 MOODS: tuple[Mood, ...] = ("worse", "fail", "warning", "better", "neutral")

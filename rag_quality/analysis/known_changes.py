@@ -2,19 +2,17 @@
 
 from datetime import UTC, datetime, timedelta
 
-from msgspec.structs import replace
-
-from rag_quality.analysis.history import History
-from rag_quality.analysis.scope import Key, Scope
 from rag_quality.changes.commits import commit_changes
 from rag_quality.changes.git import HistoryError
 from rag_quality.changes.marks import with_marks
-from rag_quality.changes.model import Change, with_distinct_ids
+from rag_quality.changes.model import Change, localised, with_distinct_ids
 from rag_quality.changes.rollouts import Cell, rollouts
 from rag_quality.changes.timeline import separable
 from rag_quality.config.model import Settings
 from rag_quality.config.selection import Selection
 from rag_quality.config.units import LATEST, TICK, Zone
+from rag_quality.measure.history import History
+from rag_quality.measure.scope import Key, Scope
 from rag_quality.messages import Note
 from rag_quality.result import Result, Tabular
 from rag_quality.rules.aggregates import TURNS
@@ -80,11 +78,6 @@ def listed(found: ChangeList, selection: Selection, zone: Zone) -> ChangeList:
     return ChangeList(
         [localised(change, zone) for change in sorted(chosen, key=lambda change: change.start)], found.notes
     )
-
-
-def localised(change: Change, zone: Zone) -> Change:
-    together = [localised(member, zone) for member in change.together]
-    return replace(change, at=change.at and change.at.astimezone(zone), together=together)
 
 
 def _cells(scope: Scope, field: str) -> list[Cell]:

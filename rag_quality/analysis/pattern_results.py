@@ -4,9 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from rag_quality.analysis.results import Period
 from rag_quality.errors import UsageError
 from rag_quality.result import Result, Tabular
+from rag_quality.results.reports import Period
 
 
 class Pattern(Struct, frozen=True):

@@ -7,14 +7,14 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from rag_quality.analysis.announcements import announced
-from rag_quality.analysis.history import History
 from rag_quality.analysis.pattern_results import Adoption, Pattern, Patterns
 from rag_quality.analysis.questions import Asked, commonest, earlier_questions, fingerprint, questions_of
-from rag_quality.analysis.results import Period
 from rag_quality.analysis.slash_commands import command_uses
 from rag_quality.config.model import DecisionConfig
 from rag_quality.config.units import TICK, parse_moment
 from rag_quality.grouping.intents import group_by_intent
+from rag_quality.measure.history import History
+from rag_quality.results.reports import Period
 from rag_quality.rules.packs import PROMPT_LOG
 from rag_quality.sqltext import literal
 

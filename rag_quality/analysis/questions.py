@@ -7,8 +7,8 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from rag_quality.analysis.history import History
-from rag_quality.analysis.turns import shown_listing
+from rag_quality.measure.history import History
+from rag_quality.measure.turns import shown_listing
 from rag_quality.sqltext import identifier, literal, literals, query
 
 LONGEST = 300  # characters: a request's intent is at its start, and the rest is what was pasted

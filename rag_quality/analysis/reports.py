@@ -5,15 +5,15 @@ from functools import partial
 
 from msgspec.structs import asdict, astuple, replace
 
-from rag_quality.analysis import choosing
-from rag_quality.analysis.comparison import Pairing, check_primary, compare
-from rag_quality.analysis.concurrency import both, for_each
-from rag_quality.analysis.history import History
 from rag_quality.analysis.known_changes import ChangeList, judged_changes
-from rag_quality.analysis.results import Compared, Report
 from rag_quality.analysis.summary import source_names, summarise
 from rag_quality.changes.model import Change
+from rag_quality.compare import choosing
+from rag_quality.compare.comparison import Pairing, check_primary, compare
+from rag_quality.measure.concurrency import both, for_each
+from rag_quality.measure.history import History
 from rag_quality.messages import Note
+from rag_quality.results.reports import Compared, Report
 
 
 def period_report(history: History, known: ChangeList, by: str | None) -> Report:

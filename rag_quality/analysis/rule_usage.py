@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from rag_quality.analysis.history import History
-from rag_quality.analysis.results import Contract
 from rag_quality.analysis.summary import broken_contracts
-from rag_quality.analysis.turns import signal_holds
+from rag_quality.measure.history import History
+from rag_quality.measure.turns import signal_holds
 from rag_quality.result import Result, Tabular, tabulate
+from rag_quality.results.reports import Contract
 from rag_quality.rules.aggregates import counted
 from rag_quality.rules.model import evidence_column
 from rag_quality.sqltext import query

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from datetime import timedelta
 
-from rag_quality.analysis.concurrency import both
-from rag_quality.analysis.estimates import estimate_all, estimate_groups, shown_metrics
-from rag_quality.analysis.history import History
-from rag_quality.analysis.results import Contract, Definition, Estimates, Period, Report, Turns
-from rag_quality.analysis.scope import ALL, Key, Scope
 from rag_quality.analysis.trend import short_trend
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.ingest.results import first_rejects, mapping_notes
+from rag_quality.measure.concurrency import both
+from rag_quality.measure.estimates import estimate_all, estimate_groups, shown_metrics
+from rag_quality.measure.history import History
+from rag_quality.measure.scope import ALL, Key, Scope
 from rag_quality.messages import Note
+from rag_quality.results.reports import Contract, Definition, Estimates, Period, Report, Turns
 from rag_quality.rules.aggregates import of_contracts
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-from rag_quality.analysis.estimates import estimate_groups, shown_metrics
-from rag_quality.analysis.history import History
-from rag_quality.analysis.results import Trend
-from rag_quality.analysis.scope import DAY, Key
 from rag_quality.config.selection import midnight, week_start
 from rag_quality.config.units import TICK
+from rag_quality.measure.estimates import estimate_groups, shown_metrics
+from rag_quality.measure.history import History
+from rag_quality.measure.scope import DAY, Key
+from rag_quality.results.reports import Trend
 
 WEEKS = 8
 BUCKETS = 32  # a band on a chart needs less care than a headline

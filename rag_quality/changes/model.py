@@ -8,6 +8,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from rag_quality.config.units import Zone
+
 ChangeKind = Literal["commit", "mark", "version", "model", "time", "baseline", "drift", "period"]
 
 
@@ -71,6 +73,11 @@ def on_routes(change: Change, routes: Iterable[str | None]) -> Change:
     distinct = set(routes)
     names = [] if None in distinct else sorted(filter(None, distinct))
     return replace(change, routes=names, route=names[0] if len(names) == 1 else None)
+
+
+def localised(change: Change, zone: Zone) -> Change:
+    together = [localised(member, zone) for member in change.together]
+    return replace(change, at=change.at and change.at.astimezone(zone), together=together)
 
 
 def with_distinct_ids(changes: Iterable[Change]) -> list[Change]:

@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.results import Report
 from rag_quality.api import Depth
 from rag_quality.cli.messages import progress, tell, without_commands
 from rag_quality.cli.options import GateOptions, OutputOptions, PageOptions
@@ -17,6 +16,7 @@ from rag_quality.messages import Words
 from rag_quality.posting import post_json
 from rag_quality.render.formats import Look, render, report_and_gate
 from rag_quality.result import Result
+from rag_quality.results.reports import Report
 from rag_quality.writing import write_whole
 
 FORMAT_OF = {

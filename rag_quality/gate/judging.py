@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.checks import Check, Status
-from rag_quality.analysis.history import History
-from rag_quality.analysis.results import Comparison, Contrasts, Finding
-from rag_quality.analysis.sentences import finding_note, needed_note
 from rag_quality.analysis.summary import definition_of
 from rag_quality.changes.model import Change
 from rag_quality.gate.thresholds import Tolerances
+from rag_quality.measure.history import History
 from rag_quality.messages import Note
+from rag_quality.results.checks import Check, Status
+from rag_quality.results.reports import Comparison, Contrasts, Finding
+from rag_quality.results.sentences import finding_note, needed_note
 from rag_quality.rules.model import family
 
 ADVICE = {"baseline": "", "drift": Note("check.advice_drift")}

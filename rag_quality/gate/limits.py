@@ -5,17 +5,17 @@ import operator
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rag_quality.analysis import numbers
-from rag_quality.analysis.checks import Check, Status
-from rag_quality.analysis.estimates import estimate_groups
-from rag_quality.analysis.history import History
-from rag_quality.analysis.results import Estimate
-from rag_quality.analysis.scope import ALL, Key, Scope
 from rag_quality.analysis.summary import definition_of
 from rag_quality.config.units import Limit
 from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.gate.thresholds import in_unit_of, metric_named
+from rag_quality.measure.estimates import estimate_groups
+from rag_quality.measure.history import History
+from rag_quality.measure.scope import ALL, Key, Scope
 from rag_quality.messages import Note
+from rag_quality.results import numbers
+from rag_quality.results.checks import Check, Status
+from rag_quality.results.reports import Estimate
 from rag_quality.rules.aggregates import TURNS
 from rag_quality.rules.model import Metric, share_value
 

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 
-from rag_quality.analysis.checks import Check
 from rag_quality.changes.prompt_text import working_prompt
 from rag_quality.config.model import PromptConfig, Settings, as_list
 from rag_quality.errors import ConfigError
 from rag_quality.gate.results import error_check
 from rag_quality.messages import Note
+from rag_quality.results.checks import Check
 
 
 def prompt_checks(settings: Settings, *, required: bool = False) -> list[Check]:

@@ -4,12 +4,12 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.comparison import Pairing, contraster_of
-from rag_quality.analysis.history import History
-from rag_quality.analysis.results import Contrast, Finding
 from rag_quality.changes.model import Change
+from rag_quality.compare.comparison import Pairing, contraster_of
 from rag_quality.config.model import Direction
 from rag_quality.gate.thresholds import Tolerances
+from rag_quality.measure.history import History
+from rag_quality.results.reports import Contrast, Finding
 from rag_quality.stats.verdicts import harm
 
 ALPHA = 0.02

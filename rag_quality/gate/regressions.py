@@ -6,18 +6,19 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from rag_quality.analysis import choosing, numbers
-from rag_quality.analysis.checks import Check
-from rag_quality.analysis.comparison import Pairing, compare, compare_once, contraster_of, paired
-from rag_quality.analysis.concurrency import both, for_each
-from rag_quality.analysis.history import History
-from rag_quality.analysis.results import Comparison, Finding
 from rag_quality.analysis.summary import definition_of
 from rag_quality.changes.model import Change, on_routes
 from rag_quality.changes.timeline import Sides, sides
+from rag_quality.compare import choosing
+from rag_quality.compare.comparison import Pairing, compare, compare_once, contraster_of, paired
 from rag_quality.gate.judging import Judge, skipped
 from rag_quality.gate.recovery import recovery
+from rag_quality.measure.concurrency import both, for_each
+from rag_quality.measure.history import History
 from rag_quality.messages import Note
+from rag_quality.results import numbers
+from rag_quality.results.checks import Check
+from rag_quality.results.reports import Comparison, Finding
 
 SECOND_LOOK = 0.1  # of the error budget, as these turns have been judged once already
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.checks import WORST_FIRST, Check, Gate
-from rag_quality.analysis.results import Report
 from rag_quality.errors import RagQualityError, without_passwords
 from rag_quality.messages import Note
 from rag_quality.result import SCHEMA, Result, Tabular, tabulate
+from rag_quality.results.checks import WORST_FIRST, Check, Gate
+from rag_quality.results.reports import Report
 
 
 class Checked(Result, frozen=True):

@@ -2,18 +2,11 @@
 
 from msgspec.structs import replace
 
-from rag_quality.analysis import numbers
-from rag_quality.analysis.checks import Check, Gate
-from rag_quality.analysis.comparison import Pairing, check_primary, compare
-from rag_quality.analysis.concurrency import both
-from rag_quality.analysis.contrasts import FIRST_GUESS, FREQUENT
-from rag_quality.analysis.history import History
 from rag_quality.analysis.known_changes import ChangeList, all_changes, judged_changes
 from rag_quality.analysis.reports import baseline_notes, baseline_pairing
-from rag_quality.analysis.results import Comparison
-from rag_quality.analysis.scope import ROUTE
-from rag_quality.analysis.sentences import needed_note
 from rag_quality.analysis.summary import CLOCK_SKEW, source_names, summarise
+from rag_quality.compare.comparison import Pairing, check_primary, compare
+from rag_quality.compare.contrasts import FIRST_GUESS, FREQUENT
 from rag_quality.config.selection import Selection
 from rag_quality.errors import RagQualityError, SourceError
 from rag_quality.gate.judging import Judge
@@ -21,7 +14,14 @@ from rag_quality.gate.limits import limit_checks
 from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.regressions import Regressions
 from rag_quality.gate.results import Checked, error_check, gate_of
+from rag_quality.measure.concurrency import both
+from rag_quality.measure.history import History
+from rag_quality.measure.scope import ROUTE
 from rag_quality.messages import Note
+from rag_quality.results import numbers
+from rag_quality.results.checks import Check, Gate
+from rag_quality.results.reports import Comparison
+from rag_quality.results.sentences import needed_note
 from rag_quality.rules.aggregates import FINISHED, IS_FINISHED, NEWEST
 from rag_quality.sqltext import query
 

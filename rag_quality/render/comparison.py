@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from rag_quality.analysis import numbers
-from rag_quality.analysis.results import Comparison, Contrasts, Report
-from rag_quality.analysis.sentences import finding_note, needed_note
 from rag_quality.messages import Words
 from rag_quality.render.document import Bullets, Cell, Diff, Document, Grid, Heading, Paragraph, Span, Tone
+from rag_quality.results import numbers
+from rag_quality.results.reports import Comparison, Contrasts, Report
+from rag_quality.results.sentences import finding_note, needed_note
 
 TONES: dict[str, Tone] = {
     "worse": "bad",

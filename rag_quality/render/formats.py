@@ -2,16 +2,14 @@
 
 import msgspec
 
-from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.known_changes import ChangeList
 from rag_quality.analysis.pattern_results import Patterns
 from rag_quality.analysis.queries import Table
-from rag_quality.analysis.results import Compared, GuardrailReport, Report
 from rag_quality.analysis.rule_usage import RuleUsage
-from rag_quality.analysis.turns import Timeline, TurnList
 from rag_quality.errors import UsageError
 from rag_quality.gate.results import Checked
 from rag_quality.ingest.results import Ingested, Pruned
+from rag_quality.measure.turns import Timeline, TurnList
 from rag_quality.messages import Words
 from rag_quality.render import listings
 from rag_quality.render.comparison import comparison_document
@@ -23,6 +21,8 @@ from rag_quality.render.markdown import to_markdown
 from rag_quality.render.patterns import patterns_document
 from rag_quality.render.report import report_document
 from rag_quality.result import Result
+from rag_quality.results.checks import Gate
+from rag_quality.results.reports import Compared, GuardrailReport, Report
 
 
 class Look(msgspec.Struct, frozen=True):

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from rag_quality.analysis.checks import Check, Gate
 from rag_quality.gate.results import Checked
 from rag_quality.messages import Words
 from rag_quality.render.comparison import comparison_summary
 from rag_quality.render.document import Cell, Document, Grid, Heading, Paragraph, Span, Tone, printable
 from rag_quality.render.report import header_lines
+from rag_quality.results.checks import Check, Gate
 
 TONES: dict[str, Tone] = {"error": "bad", "fail": "bad", "inconclusive": "warning", "pass": "good", "skipped": "faint"}
 MOST_UNREMARKABLE = 25

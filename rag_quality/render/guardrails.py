@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
-from rag_quality.analysis import numbers
-from rag_quality.analysis.results import GuardrailReport, Guardrails, Report
 from rag_quality.messages import Note, Words
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span, Tone
 from rag_quality.render.report import header_lines, metrics_grid
+from rag_quality.results import numbers
+from rag_quality.results.reports import GuardrailReport, Guardrails, Report
 from rag_quality.rules.model import family
 
 SECTIONS = {

@@ -10,10 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rag_quality.analysis import numbers
-from rag_quality.analysis.checks import Gate
 from rag_quality.analysis.headlines import headlines
-from rag_quality.analysis.results import Compared, Report
 from rag_quality.messages import Words
 from rag_quality.render.charts import Charts
 from rag_quality.render.comparison import subtitle
@@ -21,6 +18,9 @@ from rag_quality.render.document import printable
 from rag_quality.render.gate import counts_line
 from rag_quality.render.guardrails import audit_lines, layers_grid
 from rag_quality.render.page import Page
+from rag_quality.results import numbers
+from rag_quality.results.checks import Gate
+from rag_quality.results.reports import Compared, Report
 
 FIRST_LINES = 5  # with the headline figures, they fill a laptop's screen; good news always has a place among them
 OURS = '<meta name="generator" content="rag-quality">'

@@ -3,8 +3,15 @@
 from functools import cached_property
 from pathlib import PurePath
 
-from rag_quality.analysis import numbers
-from rag_quality.analysis.results import (
+from rag_quality.changes.model import Change
+from rag_quality.messages import Note, Words, catalogue
+from rag_quality.render import charts
+from rag_quality.render import comparison as layout
+from rag_quality.render.document import Diff, Grid, Span
+from rag_quality.render.guardrails import guardrail_sections
+from rag_quality.render.report import MOST_SHARES, breakdown, busiest_routes, by_section, commonest_values
+from rag_quality.results import numbers
+from rag_quality.results.reports import (
     Comparison,
     Contract,
     Contrast,
@@ -13,14 +20,7 @@ from rag_quality.analysis.results import (
     Estimates,
     Report,
 )
-from rag_quality.analysis.sentences import finding_note, metric_name
-from rag_quality.changes.model import Change
-from rag_quality.messages import Note, Words, catalogue
-from rag_quality.render import charts
-from rag_quality.render import comparison as layout
-from rag_quality.render.document import Diff, Grid, Span
-from rag_quality.render.guardrails import guardrail_sections
-from rag_quality.render.report import MOST_SHARES, breakdown, busiest_routes, by_section, commonest_values
+from rag_quality.results.sentences import finding_note, metric_name
 from rag_quality.rules.model import family, share_value
 from rag_quality.stats.verdicts import harm
 

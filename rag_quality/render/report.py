@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import groupby, islice
 
-from rag_quality.analysis import numbers
-from rag_quality.analysis.results import Estimate, Estimates, Report
 from rag_quality.messages import Words
 from rag_quality.render.comparison import comparison_summary
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span
+from rag_quality.results import numbers
+from rag_quality.results.reports import Estimate, Estimates, Report
 from rag_quality.rules.model import family
 
 SECTIONS = {

@@ -6,19 +6,18 @@ from functools import cache, partial
 
 from msgspec import Struct
 
-from rag_quality.analysis.contrasts import Contraster
-from rag_quality.analysis.findings import by_importance, findings
-from rag_quality.analysis.history import History
-from rag_quality.analysis.known_changes import localised
-from rag_quality.analysis.numbers import percent
-from rag_quality.analysis.results import Comparison, Contrasts, Side
-from rag_quality.analysis.scope import Scope
-from rag_quality.analysis.side import SideData
-from rag_quality.changes.model import Change
+from rag_quality.changes.model import Change, localised
 from rag_quality.changes.timeline import Sides
+from rag_quality.compare.contrasts import Contraster
+from rag_quality.compare.findings import by_importance, findings
 from rag_quality.config.units import TICK
 from rag_quality.errors import ConfigError, nearest_hint
+from rag_quality.measure.history import History
+from rag_quality.measure.scope import Scope
+from rag_quality.measure.side import SideData
 from rag_quality.messages import Note
+from rag_quality.results.numbers import percent
+from rag_quality.results.reports import Comparison, Contrasts, Side
 from rag_quality.rules.model import family, share_value
 from rag_quality.sqltext import literals
 from rag_quality.stats.differences import FEWEST_DAY_DEGREES, unmatched_routes

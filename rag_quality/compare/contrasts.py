@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.results import Contrast, Contrasts, Figure, Needed
-from rag_quality.analysis.side import SideData
 from rag_quality.config.model import CompareConfig
+from rag_quality.measure.side import SideData
+from rag_quality.results.reports import Contrast, Contrasts, Figure, Needed
 from rag_quality.rules.model import Metric, family
 from rag_quality.stats import verdicts
 from rag_quality.stats.blend import Blend

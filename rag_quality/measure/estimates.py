@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rag_quality.analysis.results import Estimate, Estimates
-from rag_quality.analysis.scope import ROUTE, Key, Scope
-from rag_quality.analysis.tally import Samples, Tally
+from rag_quality.measure.scope import ROUTE, Key, Scope
+from rag_quality.measure.tally import Samples, Tally
+from rag_quality.results.reports import Estimate, Estimates
 from rag_quality.rules.facts import BUCKETS
 from rag_quality.rules.model import Metric
 from rag_quality.stats.intervals import mean_interval, quantile_interval, rate_interval

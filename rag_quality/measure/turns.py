@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from rag_quality.analysis.history import History
-from rag_quality.analysis.scope import Row, Scope
 from rag_quality.errors import UsageError, nearest_hint
+from rag_quality.measure.history import History
+from rag_quality.measure.scope import Row, Scope
 from rag_quality.result import Result, Tabular, tabulate
 from rag_quality.rules.model import RuleSet, contract_column, family, share_value
 from rag_quality.sqltext import identifier, literal, query

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from rag_quality.analysis.estimates import shown_metrics
-from rag_quality.analysis.results import Figure
-from rag_quality.analysis.scope import ROUTE, Scope
-from rag_quality.analysis.tally import Tally
+from rag_quality.measure.estimates import shown_metrics
+from rag_quality.measure.scope import ROUTE, Scope
+from rag_quality.measure.tally import Tally
+from rag_quality.results.reports import Figure
 from rag_quality.rules import aggregates
 from rag_quality.rules.model import Metric, family
 from rag_quality.stats.samples import Sample, Sums

@@ -6,12 +6,12 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from rag_quality.analysis.checks import Gate
 from rag_quality.changes.model import Change
 from rag_quality.config.model import Direction
 from rag_quality.ingest.results import Reject
 from rag_quality.messages import Note
 from rag_quality.result import Result, Tabular
+from rag_quality.results.checks import Gate
 from rag_quality.rules.model import Kind, family
 from rag_quality.stats.verdicts import Verdict
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from statistics import median
 
-from rag_quality.analysis.results import Contrast, Definition, Estimate
 from rag_quality.messages import Note
+from rag_quality.results.reports import Contrast, Definition, Estimate
 
 NO_VALUE = "–"
 BARS = "▁▂▃▄▅▆▇█"

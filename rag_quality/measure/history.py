@@ -8,12 +8,12 @@ from string import digits
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.scope import ROUTE, Facts, Scope
 from rag_quality.changes.model import Change
 from rag_quality.config.model import Settings
 from rag_quality.config.selection import Selection, midnight, week_start
 from rag_quality.config.units import LATEST, TICK
 from rag_quality.errors import ConfigError, UsageError, nearest_hint
+from rag_quality.measure.scope import ROUTE, Facts, Scope
 from rag_quality.rules.aggregates import NEWEST, OLDEST, TURNS
 from rag_quality.rules.day_sums import stored_sums
 from rag_quality.rules.erased import editions_of

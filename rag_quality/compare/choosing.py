@@ -4,12 +4,12 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.comparison import Pairing, paired
-from rag_quality.analysis.history import History
 from rag_quality.changes.model import Change, Rollout
 from rag_quality.changes.timeline import Sides, sides
+from rag_quality.compare.comparison import Pairing, paired
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
+from rag_quality.measure.history import History
 from rag_quality.sqltext import literal
 
 

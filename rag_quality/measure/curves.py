@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from rag_quality.analysis.scope import Key, Scope
+from rag_quality.measure.scope import Key, Scope
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier, query
 from rag_quality.stats.samples import Curve

@@ -6,8 +6,8 @@ from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
-from rag_quality.analysis.curves import curves_of
-from rag_quality.analysis.scope import DAY, ROUTE, Key, Row, Scope
+from rag_quality.measure.curves import curves_of
+from rag_quality.measure.scope import DAY, ROUTE, Key, Row, Scope
 from rag_quality.rules import aggregates
 from rag_quality.rules.facts import BUCKET, BUCKETS
 from rag_quality.rules.model import Metric

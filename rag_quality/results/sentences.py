@@ -1,8 +1,8 @@
 """Findings in words."""
 
-from rag_quality.analysis import numbers
-from rag_quality.analysis.results import Definition, Finding, Needed
 from rag_quality.messages import Note, catalogue
+from rag_quality.results import numbers
+from rag_quality.results.reports import Definition, Finding, Needed
 from rag_quality.rules.model import family, share_value
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.contrasts import Contraster
-from rag_quality.analysis.results import Contrast, Contrasts, Finding
-from rag_quality.analysis.turns import listing
+from rag_quality.compare.contrasts import Contraster
+from rag_quality.measure.turns import listing
+from rag_quality.results.reports import Contrast, Contrasts, Finding
 from rag_quality.rules.model import Metric, contract_column, family
 from rag_quality.sqltext import identifier
 from rag_quality.stats.verdicts import Verdict, harm

@@ -1,0 +1,1 @@
+"""The designs of comparison, and the contrasts and findings that they give."""
