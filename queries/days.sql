@@ -6,7 +6,7 @@ with by_kind as (
         min(started_at) as oldest,
         max(started_at) as newest,
         max(resumed_at) as resumed,
-        sum(hash(seq, resumed_at, edition)) as signature
+        sum(hash(seq, resumed_at, edition, cluster_id)) as signature
     from facts
     group by {{grain}}
 )

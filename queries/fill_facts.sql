@@ -3,8 +3,9 @@
 select
     seq,
     edition,
-    md5_number_lower(coalesce('session ' || session_id, id)) as conversation,
-    (conversation % {{buckets}})::smallint as conversation_bucket,
+    md5_number_lower(coalesce('session ' || session_id, id || epoch_us(started_at))) as conversation,
+    conversation as cluster_id,
+    (cluster_id % {{buckets}})::smallint as conversation_bucket,
     null::timestamptz as resumed_at,
     {{columns}}
 from ({{turns}})

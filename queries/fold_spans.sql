@@ -16,7 +16,7 @@ select
     trace_id,
     span_id,
     arg_max(columns([
-        'parent_id', 'role', 'name', 'kind', 'detail', 'started_at', 'ended_at', 'position', 'status', 'session_id', 'user_id',
+        'parent_id', 'role', 'name', 'kind', 'detail', 'started_at', 'ended_at', 'position', 'status', 'case_id', 'session_id', 'user_id',
         'route', 'model', 'prompt_name', 'prompt_version', 'input_tokens', 'output_tokens', 'cost_usd', 'part', 'line'
     ]), rank),
     arg_max(input, rank) filter (input.text is not null) as input,
@@ -85,7 +85,7 @@ with pieces as (
 grouped as (
     select
         trace_id as id,
-        arg_min(columns(['session_id', 'user_id', 'route', 'part', 'line']), asking_rank),
+        arg_min(columns(['case_id', 'session_id', 'user_id', 'route', 'part', 'line']), asking_rank),
         min(started_at) filter (role in ('span', 'line', 'trace')) as first_start,
         min(started_at) filter (is_root and ended_at is not null) as root_start,
         max(ended_at) filter (is_root) as root_end,
@@ -139,6 +139,7 @@ folded as (
         turn_seq as seq,
         told.id,
         own.id is null as is_folded,
+        coalesce(own.case_id, told.case_id) as case_id,
         coalesce(own.session_id, told.session_id) as session_id,
         coalesce(own.user_id, told.user_id) as user_id,
         coalesce(own.started_at, first_start) as started_at,
@@ -172,7 +173,7 @@ folded as (
     join touched on touched.trace_id = told.id
     left join (
         select * exclude (events) from turns
-        where not is_folded and id in (select trace_id from touched where batch = {{batch}})
+        where seq in (select own_seq from touched where batch = {{batch}})
     ) as own on own.id = told.id
 )
 

@@ -3,7 +3,7 @@ with stored_before as (
     select earlier.id, winner.seq >= {{first_seq}} as replaced,
         winner.updated_at is distinct from earlier.updated_at or winner.status != earlier.status as differs
     from versions as earlier
-    join versions as winner on winner.id = earlier.id and winner.place = 1
+    join versions as winner on winner.id = earlier.id and winner.turn = earlier.turn and winner.place = 1
     where earlier.seq < {{first_seq}}
 )
 select

@@ -11,6 +11,7 @@ complete as (
         null::varchar as parent_id, null::varchar as ended_at, null::varchar as updated_at, null::double as position,
         null::boolean as is_interrupt, null::boolean as is_langgraph, null::varchar as prompt_name, null::double as total_tokens,
         null::varchar as tool, null::varchar as arguments, null::integer as hit_count, null::double as top_score,
+        null::varchar as case_id,
         [mark(null, null, null, null)] as marks
     where false
 ),
@@ -22,6 +23,10 @@ parsed as (
         parsed_time(started_at) as started,
         parsed_time(ended_at) as ended,
         coalesce(input_tokens, 0) + coalesce(output_tokens, 0) > 0 as has_both_counts,
+        coalesce(
+            [entry.value for entry in entries if regexp_matches(entry.key, {{case_key}})][1],
+            [nullif(regexp_extract(entry.value, {{case_in_json}}, 1), '') for entry in entries if entry.key = 'metadata'][1]
+        ) as named_case_id,
         -- Under the names that the standard pack reads.
         case kind
             when 'tool' then [{'key': 'tool', 'value': coalesce(tool, name)}, {'key': 'args', 'value': coalesce(arguments, input)}]
@@ -75,6 +80,7 @@ select
     coalesce(is_interrupt, false) or coalesce(regexp_matches(detail, '(Graph|Node)Interrupt|^\(?Interrupt\(') or contains(output, '"__interrupt__"'), false)
         as is_interrupt,
     is_langgraph,
+    stored_id(coalesce(case_id, named_case_id)) as case_id,
     stored_session(session_id, user_id) as session_id,
     keyed_hash(user_id) as user_id,
     cleaned_with_kinds(input) as input,

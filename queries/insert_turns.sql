@@ -72,6 +72,7 @@ select
             duration, tokens_in, tokens_out, cost, logged, attributes
         ))))
     end as id,
+    stored_id(case_id) as case_id,
     stored_session(session_id, user_id) as session_id,
     keyed_hash(user_id) as user_id,
     started as started_at,

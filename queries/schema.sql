@@ -25,7 +25,8 @@ create table turns (
     part varchar,
     line bigint,
     is_folded boolean default false,  -- made from spans, with no row of its own
-    problem varchar  -- set only inside an ingest, on rows bound for rejects
+    problem varchar,  -- set only inside an ingest, on rows bound for rejects
+    case_id varchar
 );
 
 -- One row: one telling of a span, a score or a logged event. A trace's rows are folded into its turn.
@@ -61,7 +62,8 @@ create table spans (
     marks struct(name varchar, kind varchar, detail varchar, "at" timestamptz, attributes json)[],
     part varchar,
     line bigint,
-    problem varchar
+    problem varchar,
+    case_id varchar
 );
 
 -- One row: a turn whose text is erased. A column is added for each rule that had read the text, with what it gave.
@@ -74,8 +76,10 @@ create table parts (
     fingerprint varchar,
     mapping varchar not null,  -- the source settings that it was read under
     notes varchar,  -- how its columns were understood
-    bookmark varchar  -- how far a log has been read
+    bookmark varchar,  -- how far a log has been read
+    modified_at timestamptz,  -- of a file
+    is_undated boolean  -- it has no time column, so its turns are dated by modified_at
 );
 
 -- One row: a row of a part that could not be used.
-create table rejects (part varchar not null, line bigint, id varchar, cause varchar not null);
+create table rejects (part varchar not null, line bigint, id varchar, cause varchar not null, started_at timestamptz);

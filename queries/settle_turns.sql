@@ -1,8 +1,9 @@
 -- Moves an ingest's unusable rows to rejects, keeps one version of each turn, and records the parts as read.
 create or replace temp table new_rejects as
-select part, line, id, problem as cause from turns where seq >= {{first_seq}} and problem != ''
+select part, line, id, problem as cause, if(is_usable(started_at), started_at, if(is_usable(updated_at), updated_at, null)) as started_at
+from turns where seq >= {{first_seq}} and problem != ''
 union all
-select part, line, trace_id, problem from spans where seq >= {{first_seq}} and problem != '';
+select part, line, trace_id, problem, if(is_usable(started_at), started_at, null) from spans where seq >= {{first_seq}} and problem != '';
 
 -- A database row that was put right has moved to another part, so it is known by its id.
 delete from rejects
@@ -13,26 +14,7 @@ insert into rejects select * from new_rejects;
 delete from spans where seq >= {{first_seq}} and problem is not null;
 delete from turns where seq >= {{first_seq}} and problem is not null;
 
--- One row: a version of a turn that has several, with its place; 1 wins.
-create or replace temp table versions as
-with repeated as (
-    select id
-    from turns
-    where id in (select id from turns where seq >= {{first_seq}})
-    group by id
-    having count(*) > 1
-)
-select
-    seq,
-    id,
-    updated_at,
-    status,
-    row_number() over (
-        partition by id
-        order by is_folded, {{has_other_clock}}, updated_at desc nulls last, status = 'running', seq desc
-    ) as place
-from turns
-where id in (select id from repeated);
+{{versions}};
 
 delete from turns where seq in (select seq from versions where place > 1);
 

@@ -38,6 +38,7 @@ select
     list_contains([entry.key for entry in metadata], 'langgraph_node') as is_langgraph,
     -- The run's own session_id is its project, not its conversation.
     pick(bag_of(metadata), ['thread_id', 'session_id', 'conversation_id']) as session_id,
+    field(run, 'referenceexampleid') as case_id,
     field(bag_of(metadata), 'user_id') as user_id,
     field(run, 'inputs') as input,
     field(run, 'outputs') as output,

@@ -27,4 +27,9 @@ select
     {{next_seq}} - 1 + row_number() over in_order as turn_seq,
     sum(bytes) over in_order // {{batch_bytes}} as batch
 from sized
+left join (
+    select id as trace_id, arg_max(seq, started_at) as own_seq from turns
+    where not is_folded and id in (select trace_id from fresh)
+    group by id
+) using (trace_id)
 window in_order as (order by lowest_seq, trace_id rows unbounded preceding);

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from rag_quality.config.model import RetentionConfig, Settings
 from rag_quality.errors import UsageError
 from rag_quality.ingest.forgetting import Cutoffs, count_erased, due_cutoffs, forget
+from rag_quality.ingest.mapping import Purpose
 from rag_quality.ingest.results import Ingested, Listener, Pruned
 from rag_quality.ingest.run import Survey, changed, ingest, survey
 from rag_quality.rules.day_sums import refresh_sums
@@ -22,7 +23,7 @@ from rag_quality.rules.packs import PROMPT_LOG
 from rag_quality.sources.base import Reach
 from rag_quality.sources.opening import configured_locations, open_sources
 from rag_quality.store.connection import Store, open_store
-from rag_quality.store.files import cache_file
+from rag_quality.store.files import cache_file, share_key
 
 Location = str | os.PathLike[str]
 
@@ -42,7 +43,7 @@ class Workspace(Struct, frozen=True):
         locations = locations or configured_locations(self.settings)
         if not locations:
             raise UsageError("nothing to ingest: name a source, or set one under [source] in rag-quality.toml")
-        with self._surveyed(locations) as surveys, self._opened(self.store_path, writable=True) as store:
+        with self._surveyed(locations, "store") as surveys, self._opened(self.store_path, writable=True) as store:
             return ingest(store, surveys, self.settings, self.listener, retain=True)
 
     def prune(self, cutoffs: Cutoffs | None, dry_run: bool) -> Pruned:
@@ -66,19 +67,28 @@ class Workspace(Struct, frozen=True):
             return pruned
 
     @contextmanager
-    def reading(self, locations: Sequence[Location], reach: Reach | None = None) -> Iterator[tuple[Store, RuleSet]]:
+    def reading(
+        self,
+        locations: Sequence[Location],
+        reach: Reach | None = None,
+        purpose: Purpose = "one-off",
+        masked_like: Store | None = None,
+    ) -> Iterator[tuple[Store, RuleSet]]:
+        """`masked_like` is a store whose stand-ins this one should share, so that their questions can be matched."""
         with ExitStack() as stack:
             if locations:
                 path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rag-quality-"))) / "once.duckdb"
+                if masked_like:
+                    share_key(masked_like.path, path)
             else:
-                path, reach = self.store_path, None
+                path, reach, purpose = self.store_path, None, "store"
                 locations = configured_locations(self.settings) if self.sync else []
             if not locations and not path.exists():
                 raise UsageError(
                     f"there is no store at {path}: name a source, run `rag-quality ingest SOURCE`, "
                     "or try `rag-quality demo`"
                 )
-            with self._surveyed(locations, reach) as surveys:
+            with self._surveyed(locations, purpose, reach) as surveys:
                 store, rules = self._caught_up(path, surveys, stack)
             if not store.value("select count(*) from facts"):
                 raise UsageError(f"the store {path} has no turns; run `rag-quality ingest SOURCE`")
@@ -105,10 +115,12 @@ class Workspace(Struct, frozen=True):
             surveys, retain = [], False
 
     @contextmanager
-    def _surveyed(self, locations: Sequence[Location], reach: Reach | None = None) -> Iterator[list[Survey]]:
+    def _surveyed(
+        self, locations: Sequence[Location], purpose: Purpose, reach: Reach | None = None
+    ) -> Iterator[list[Survey]]:
         with ExitStack() as stack:
             sources = open_sources([os.fspath(location) for location in locations], self.settings.config.source, reach)
-            yield survey([stack.enter_context(closing(source)) for source in sources], self.settings)
+            yield survey([stack.enter_context(closing(source)) for source in sources], self.settings, purpose)
 
     def _opened(self, path: Path, *, writable: bool) -> AbstractContextManager[Store]:
         return open_store(path, self.settings.config, self.listener.tell, writable=writable)

@@ -36,7 +36,7 @@ def summarise(history: History, notes: list[Note], by: str | None = None) -> Rep
             history.local(selection.until or after_newest),
             history.zone.key,
         ),
-        turns=Turns(overview.finished, overview.turns - overview.finished, rejected, scope.conversations),
+        turns=Turns(overview.finished, overview.turns - overview.finished, rejected, scope.distinct("conversation")),
         metrics=metrics,
         comparisons=[],
         notes=notes + mapping_notes(store) + _notes(history),

@@ -75,7 +75,7 @@ def forget(store: Store, rules: RuleSet, asked: Cutoffs | None) -> Pruned:
     return pruned
 
 
-def drop_forgotten(store: Store, first_seq: int) -> int:
+def drop_forgotten(store: Store, first_seq: int, has_other_start: str) -> int:
     """Drop the rows of this ingest that tell again of an erased turn, and count them."""
     past = past_cutoffs(store)
     if past == Cutoffs():
@@ -83,10 +83,11 @@ def drop_forgotten(store: Store, first_seq: int) -> int:
     if store.value(f"select count(*) from turns where seq >= {first_seq} and started_at < {literal(past.latest)}"):
         store.mark_for_rewrite()  # even a row that is rejected has been written
     erased = "select id from turns where seq in (select seq from kept)"
+    is_erased = query("ingest/is_erased", has_other_start=has_other_start)
     dropped: int = sum(
         store.value(f"delete from {table} where seq >= {first_seq} and ({condition})")
         for table, condition in (
-            ("turns", f"id in ({erased}) or (problem is null and {past.whole_turns})"),
+            ("turns", f"{is_erased} or (problem is null and {past.whole_turns})"),
             ("spans", f"trace_id in ({erased})"),
         )
     )

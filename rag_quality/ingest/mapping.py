@@ -1,24 +1,41 @@
 """Settles which columns give each field of a turn, and says so."""
 
+from typing import Literal
+
 from rag_quality.config.model import SourceConfig
 from rag_quality.errors import ConfigError, MappingError, nearest_hint
 from rag_quality.messages import Note
 from rag_quality.rules.packs import PROMPT_LOG_NOTE
 from rag_quality.sources.base import Rows
-from rag_quality.sources.fields import DOUBTFUL, FIELD_NAMES, SECONDS, among, candidates, is_read, plain_name
+from rag_quality.sources.fields import (
+    DOUBTFUL,
+    FIELD_NAMES,
+    SECONDS,
+    among,
+    candidates,
+    holds_results,
+    is_read,
+    plain_name,
+)
 
-KEPT_AMONG_OTHERS = ("error", "finished_at")  # no field of a stored turn holds these
+# No field of a stored turn holds the first two, and a column such as question_id may mean more than the case.
+KEPT_AMONG_OTHERS = ("error", "finished_at", "case_id")
 # A prompt log has a typed text under one of these names, and no field but these.
-TYPED_NAMES, PROMPT_LOG_FIELDS = ("prompt", "display", "text"), {"id", "session_id", "started_at", "question"}
+TYPED_NAMES, PROMPT_LOG_FIELDS = (
+    ("prompt", "display", "text"),
+    {"id", "case_id", "session_id", "started_at", "question"},
+)
 SHORTEST_PROMPT = 9  # bytes: "open a PR" is a request, and "continue" is not
 SAY_WHICH = "name the one that has each turn's time under [source.columns]"
+# What rows are read for. A store that is kept needs their times. In a test run, rows that share an id are repeats.
+Purpose = Literal["store", "one-off", "test run"]
 
 
 class Mapping:
     """`expressions` has the columns of each field that the user computes."""
 
     def __init__(
-        self, rows: Rows, config: SourceConfig, expressions: dict[str, list[str]], is_prompt_log: bool
+        self, rows: Rows, config: SourceConfig, expressions: dict[str, list[str]], is_prompt_log: bool, purpose: Purpose
     ) -> None:
         self.expressions, self.notes, self._rows = expressions, list[Note](), rows
         wanted = {field: expressions.get(field, [name.strip('"')]) for field, name in config.columns.items()}
@@ -40,10 +57,16 @@ class Mapping:
             field: self._named(field, wanted[field]) if field in wanted else self._with_fallbacks(field, found[field])
             for field in FIELD_NAMES
         }
-        if not self.sources["started_at"]:
-            raise MappingError(
-                f"{rows.origin} has no started_at column among {', '.join(rows.columns[:20])}; {SAY_WHICH}"
-            )
+        self.purpose, has_time = purpose, "started_at" in wanted or bool(found["started_at"])
+        self.is_undated = purpose != "store" and not has_time and holds_results(rows.columns, config.columns)
+        if self.is_undated:
+            self.notes.append(Note("note.undated"))
+        elif not self.sources["started_at"]:
+            raise self.lacks_time()
+
+    def lacks_time(self) -> MappingError:
+        columns = ", ".join(self._rows.columns[:20])
+        return MappingError(f"{self._rows.origin} has no started_at column among {columns}; {SAY_WHICH}")
 
     @property
     def others(self) -> list[str]:

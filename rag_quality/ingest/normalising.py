@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import numpy
 import pyarrow
@@ -11,7 +12,7 @@ from rag_quality.config.units import EARLIEST, LATEST
 from rag_quality.ingest.mapping import SHORTEST_PROMPT, Mapping
 from rag_quality.ingest.masking import Masker, suspect_pattern
 from rag_quality.rules.packs import is_private_event
-from rag_quality.sources.base import MAX_NESTING, MAX_ROW_BYTES, PROBLEM, TOO_LONG, Rows
+from rag_quality.sources.base import LINE, MAX_NESTING, MAX_ROW_BYTES, PART, PROBLEM, TOO_LONG, Rows
 from rag_quality.sources.fields import NEVER_READ, among
 from rag_quality.sources.json_rows import SAMPLED_ROWS
 from rag_quality.sqltext import identifier, literal, literals, query
@@ -26,6 +27,7 @@ KEPT_AS_TYPED = ("question", "answer", "events")
 SAYS_ENOUGH = (
     f"coalesce(problem, answer) is not null or strlen(trim(question)) >= {SHORTEST_PROMPT} or question like '/_%'"
 )
+TIME_CELL = re.compile(r'": ?"?(\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:[\d:.+Z -]+|1[5-9]\d{8}(\d{3})*(\.\d+)?)"?\s*[,}]')
 UNTIL_FINISHED = "nullif(greatest(date_diff('microsecond', started, parsed_time(finished_at)), -1), -1) / 1000"
 
 
@@ -64,6 +66,8 @@ def turns_sql(rows: Rows, first: pyarrow.RecordBatch, mapping: Mapping) -> str:
     for field, found in sources.items():
         texts = ", ".join(map(text, found))
         value = f"source_{field}({texts})::varchar" if field in expressions else f"coalesce({texts or 'null::varchar'})"
+        if field == "started_at" and mapping.is_undated:
+            value = f"coalesce({value}, {_file_time(rows, first, mapping)})"
         if field == "status" and among(["success"], found):
             value = f"case {value} when '1' then 'true' when '0' then 'false' else {value} end"
         selected.append(f"nullif({value if field in KEPT_AS_TYPED else f'trim({value})'}, '') as {field}")
@@ -83,6 +87,15 @@ def turns_sql(rows: Rows, first: pyarrow.RecordBatch, mapping: Mapping) -> str:
         max_nesting=MAX_NESTING,
         too_long=literal(TOO_LONG),
     )
+
+
+def _file_time(rows: Rows, first: pyarrow.RecordBatch, mapping: Mapping) -> str:
+    """SQL for the time of rows that have none. One under an unusual name must not turn a log into a test run."""
+    sample = first.drop_columns([PART, LINE, PROBLEM]).slice(0, 1).to_pylist()[0]
+    if mapping.purpose != "test run" and TIME_CELL.search(str(sample.get("json") or json.dumps(sample, default=str))):
+        raise mapping.lacks_time()
+    now = datetime.now(UTC)
+    return literal(min(max(rows.modified.values(), default=now), now).isoformat())
 
 
 def json_lines() -> str:

@@ -60,10 +60,9 @@ class Remapping:
         again = "name in (select name from new_parts) or source in (select source from new_parts)"
         return f"mapping != {self._now.literal} and ({again})"
 
-    @property
-    def has_other_clock(self) -> str:
-        """SQL for whether a turn's `updated_at` cannot be compared with a new one's."""
-        spans = [f"({seqs})" for settings, seqs in self._earlier if settings.differs_in(self._now, "updated_at")]
+    def was_read_otherwise(self, field: str) -> str:
+        """SQL for whether a turn's value of the field cannot be compared with a new turn's."""
+        spans = [f"({seqs})" for settings, seqs in self._earlier if settings.differs_in(self._now, field)]
         return f"({' or '.join(spans) or 'seq < 0'})"
 
     def drop_replaced(self) -> int:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -29,6 +30,8 @@ class Reading(Struct, frozen=True):
     notes: str | None = None
     bookmark: str | None = None
     first_line: int = 1
+    modified_at: datetime | None = None
+    is_undated: bool = False
 
 
 class Pruned(Result, frozen=True):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import duckdb
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from rag_quality.config.model import Settings
 from rag_quality.errors import MappingError, SourceError
 from rag_quality.ingest.forgetting import drop_forgotten, due_cutoffs, forget
-from rag_quality.ingest.mapping import SAY_WHICH
+from rag_quality.ingest.mapping import SAY_WHICH, Purpose
 from rag_quality.ingest.remapping import Remapping, SourceSettings
 from rag_quality.ingest.results import Ingested, Listener, Reading, first_rejects, mapping_notes
 from rag_quality.rules.day_sums import refresh_sums
@@ -26,11 +26,12 @@ class Survey(Struct, frozen=True):
 
     source: Source
     parts: dict[str, str | None]
+    purpose: Purpose
 
 
-def survey(sources: Sequence[Source], settings: Settings) -> list[Survey]:
+def survey(sources: Sequence[Source], settings: Settings, purpose: Purpose) -> list[Survey]:
     check_overrides(settings.config.source.columns)
-    surveys = [Survey(source, source.parts()) for source in sources]
+    surveys = [Survey(source, source.parts(), purpose) for source in sources]
     for found in surveys:
         if not found.parts:
             raise SourceError(f"no usable row in {found.source.name}: it has no rows")
@@ -42,7 +43,7 @@ def changed(store: Store, surveys: list[Survey], settings: Settings) -> list[Sur
     sql = f"select name, fingerprint from parts where {_read_alike(settings)} and fingerprint is not null"
     stored = set(store.rows(sql)) if surveys else set()
     fresh = (
-        Survey(found.source, dict(part for part in found.parts.items() if part not in stored)) for found in surveys
+        replace(found, parts=dict(part for part in found.parts.items() if part not in stored)) for found in surveys
     )
     return [found for found in fresh if found.parts]
 
@@ -74,7 +75,7 @@ def _ingest(
 
             marks = dict(store.rows(f"select name, bookmark from parts where {_read_alike(settings)}"))
             parts = {found.source: {name: marks.get(name) for name in found.parts} for found in unread}
-            readings = load(store, parts, settings, expressions, listener)
+            readings = load(store, parts, unread[0].purpose, settings, expressions, listener)
             outcome = _settle(store, unread, settings, readings, first_seq, unchanged)
         rules = refresh_facts(store, settings, first_seq, one_by_one=one_by_one)
         pruned = forget(store, rules, due_cutoffs(store, rules, settings.config) if retain else None)
@@ -106,11 +107,19 @@ def _settle(
         for name, fingerprint in found.parts.items()
     ]
     mapping = SourceSettings.of(settings.config.source).literal
-    store.rows(query("new_parts", parts=literal(json.dumps(parts)), mapping=mapping))
+    store.rows(query("new_parts", parts=literal(json.dumps(parts, default=str)), mapping=mapping))
     remapping = Remapping(store, settings.config.source, first_seq)
-    replaced, forgotten = remapping.drop_replaced(), drop_forgotten(store, first_seq)
-    outdated, other_clock = remapping.outdated_parts, remapping.has_other_clock
-    store.rows(query("settle_turns", first_seq=first_seq, is_outdated=outdated, has_other_clock=other_clock))
+    replaced = remapping.drop_replaced()
+    forgotten = drop_forgotten(store, first_seq, remapping.was_read_otherwise("started_at"))
+    versions = query(
+        "ingest/versions",
+        first_seq=first_seq,
+        is_test_run=any(found.purpose == "test run" for found in unread),
+        has_other_clock=remapping.was_read_otherwise("updated_at"),
+        has_other_start=remapping.was_read_otherwise("started_at"),
+        has_other_question=remapping.was_read_otherwise("question"),
+    )
+    store.rows(query("settle_turns", first_seq=first_seq, is_outdated=remapping.outdated_parts, versions=versions))
     added, updated, repeated, rejected = store.rows(query("ingest_counts", first_seq=first_seq))[0]
     rejects = first_rejects(store, "new_rejects")
     folded, refolded, spans = fold_spans(store, first_seq, settings.config.source)

@@ -24,7 +24,8 @@ FORMAT_NAMES = {
     "events": "an event log",
 }
 FOLD_BYTES = 32 * 2**20  # of spans at a time, as DuckDB builds lists in memory
-OVERRIDABLE = ("session_id", "route", "model", "prompt_version", "question", "answer")
+CASE_NAME = "(?:(?:test_?)?case|test|(?:reference_?)?example|(?:dataset|experiment)[_.]?item|question)[_.]?id"
+OVERRIDABLE = ("case_id", "session_id", "route", "model", "prompt_version", "question", "answer")
 
 
 def define_span_macros(store: Store) -> None:
@@ -40,7 +41,13 @@ def spans_sql(rows: Rows, _: pyarrow.RecordBatch, config: SourceConfig) -> str:
     )
     if rows.spans in ("otlp", "phoenix"):
         mapped = query("spans_by_convention", spans=mapped)
-    return query("insert_spans", spans=mapped, is_private=is_private_event())
+    return query(
+        "insert_spans",
+        spans=mapped,
+        is_private=is_private_event(),
+        case_key=literal(rf"(?i)(?:^|\.){CASE_NAME}$"),
+        case_in_json=literal(rf'(?i)"{CASE_NAME}": ?"?([^",}}]+)'),
+    )
 
 
 def fold_spans(store: Store, first_seq: int, config: SourceConfig) -> tuple[int, int, int]:
@@ -64,7 +71,10 @@ def fold_spans(store: Store, first_seq: int, config: SourceConfig) -> tuple[int,
         store.rows(query("fold_spans", batch=batch, lowest=lowest, highest=highest, overrides=_overrides(config)))
     store.rows("set force_compression = 'auto'")
     added, updated, touched = store.rows(query("folded_counts", first_seq=first_seq, next_seq=next_seq))[0]
-    store.rows(f"delete from turns where seq < {next_seq} and id in (select id from turns where seq >= {next_seq})")
+    store.rows(
+        f"delete from turns where seq < {next_seq} and id in (select id from turns where seq >= {next_seq}) "
+        "and (is_folded or seq in (select own_seq from touched))"
+    )
     store.remember("next_seq", str(next_seq + touched))
     return added, updated, spans
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from rag_quality.messages import Note
 from rag_quality.rules import aggregates
 from rag_quality.rules.day_sums import GRAIN, Day, DaySums, on_days, summing
-from rag_quality.rules.facts import BUCKET, BUCKETS
+from rag_quality.rules.facts import BUCKET, BUCKETS, CLUSTER
 from rag_quality.rules.guardrails import SET_BY
 from rag_quality.rules.model import Metric, RuleSet
 from rag_quality.sqltext import identifier, literal, literals, query
@@ -163,17 +163,16 @@ class Scope(Struct, frozen=True, dict=True):
         count: int = self.rows(f"select count(*) from ({self.facts_for()})")[0][0]
         return count
 
-    @property
-    def conversations(self) -> int:
-        count: int = self.rows(f"select count(distinct conversation) from ({self.facts})")[0][0]
+    def distinct(self, column: str) -> int:
+        count: int = self.rows(f"select count(distinct {column}) from ({self.facts})")[0][0]
         return count
 
     @property
-    def rough_conversations(self) -> int:
+    def rough_clusters(self) -> int:
         """Among very many turns, to within a few percent, from those of a few buckets."""
         is_large = self.overview.turns > MOST_COUNTED
-        sampled = self.where(f"{BUCKET} < {SAMPLED_BUCKETS}").conversations if is_large else 0
-        return sampled * BUCKETS // SAMPLED_BUCKETS if sampled >= FEWEST_SAMPLED else self.conversations
+        sampled = self.where(f"{BUCKET} < {SAMPLED_BUCKETS}").distinct(CLUSTER) if is_large else 0
+        return sampled * BUCKETS // SAMPLED_BUCKETS if sampled >= FEWEST_SAMPLED else self.distinct(CLUSTER)
 
     def has_lost(self, metric: Metric) -> bool:
         """Whether some of these turns lost their text before the metric's rule could read it."""

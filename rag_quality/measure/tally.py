@@ -9,7 +9,7 @@ from typing import Any
 from rag_quality.measure.curves import curves_of
 from rag_quality.measure.scope import DAY, ROUTE, Key, Row, Scope
 from rag_quality.rules import aggregates
-from rag_quality.rules.facts import BUCKET, BUCKETS
+from rag_quality.rules.facts import BUCKET, BUCKETS, CLUSTER
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier, literal
 from rag_quality.stats.samples import Sample, Sums, merged
@@ -28,11 +28,11 @@ class Tally:
     def __init__(
         self, scope: Scope, metrics: Sequence[Metric], group: Key, *, days: bool = False, buckets: int = BUCKETS
     ) -> None:
-        conversations, self._metrics, self._group = scope.rough_conversations, metrics, group
+        conversations, self._metrics, self._group = scope.rough_clusters, metrics, group
         is_bucketed = conversations > MOST_CLUSTERS
         self._length = scope.overview.turns / conversations if is_bucketed else 0
         bucket = Key.of(BUCKET) if buckets == BUCKETS else Key(f"{BUCKET} % {buckets}", BUCKET)
-        self._clusterings = [bucket if is_bucketed else Key.of("conversation"), *[DAY] * days]
+        self._clusterings = [bucket if is_bucketed else Key.of(CLUSTER), *[DAY] * days]
         summed = {metric.id: aggregates.of_metric(metric) for metric in metrics if metric.kind in ("rate", "mean")}
         self._cells = self._columns(
             scope, [aggregates.TURNS, *(sql for own in summed.values() for sql in own.values())]

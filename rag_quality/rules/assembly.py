@@ -36,6 +36,7 @@ RESERVED = {
     "seq",
     "edition",
     "conversation",
+    "cluster_id",
     "conversation_bucket",
     "resumed_at",
     "day",

@@ -21,9 +21,11 @@ from rag_quality.rules.parsing import enclosed
 from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.connection import Store
 
-LAYOUT = 2  # raise it when fill_facts.sql or a macro of the rules changes, so that stores rebuild their facts
+LAYOUT = 3  # raise it when fill_facts.sql or a macro of the rules changes, so that stores rebuild their facts
 SETTLES_AFTER = timedelta(hours=1)
 BUCKET, BUCKETS = "conversation_bucket", 256
+CLUSTER = "cluster_id"  # the turns that may be alike: a conversation, unless its session_id is a placeholder
+CONVERSATION_TURNS = {"longest": 200, "usual_longest": 20}
 NUMBER = re.compile(r"\w*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
 RULE_ERRORS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError)
 FIELDS = ", ".join(NARROW_FIELDS + WIDE_FIELDS)
@@ -77,6 +79,7 @@ def refresh_facts(store: Store, settings: Settings, first_seq: int, *, one_by_on
     with _as_rule_failure():
         store.rows(query("fill_facts", target=target, buckets=BUCKETS, columns=columns, turns=turns))
     store.rows(query("link_resumes", first_seq=first_seq))
+    store.rows(query("rules/split_placeholders", first_seq=first_seq, buckets=BUCKETS, **CONVERSATION_TURNS))
     return rules
 
 

@@ -21,7 +21,18 @@ NARROW_FIELDS = (
     "output_tokens",
     "cost_usd",
 )
-WIDE_FIELDS = ("id", "session_id", "user_id", "updated_at", "question", "answer", "attributes", "events", "masked")
+WIDE_FIELDS = (
+    "id",
+    "case_id",
+    "session_id",
+    "user_id",
+    "updated_at",
+    "question",
+    "answer",
+    "attributes",
+    "events",
+    "masked",
+)
 # These depend on other turns, so a rule that uses one is worked out when a report is made.
 CONTEXT = ("settled", "resumed_next")
 

@@ -32,6 +32,7 @@ class Rows(Struct, frozen=True):
     parts: list[str] = []
     spans: "SpanFormat | None" = None  # None: each row is a turn
     bookmarks: dict[str, "Bookmark"] = {}  # by part; they move as the batches are read
+    modified: dict[str, datetime] = {}  # by part, for files
 
 
 class Reach(Struct, frozen=True):

@@ -13,6 +13,18 @@ FIELD_NAMES = {
     for field, groups in {
         "id": ("id", "trace_id turn_id", "request_id query_id run_id uuid", "req_id"),
         "session_id": ("session_id", "conversation_id thread_id chat_id"),
+        "case_id": (
+            "case_id",
+            "test_case_id",
+            "test_id",
+            "example_id reference_example_id",
+            "dataset_item_id",
+            "question_id qid",
+            "sample_id",
+            "item_id",
+            "test_case case",
+            "case_name test_name",
+        ),
         "user_id": ("user_id", "user username created_by"),
         "started_at": (
             "started_at",
@@ -88,6 +100,11 @@ def candidates(field: str, columns: list[str], overrides: dict[str, str]) -> lis
     """The columns that may hold a field. If there are several, it is not known which does."""
     groups = [[overrides[field].strip('"')]] if field in overrides else FIELD_NAMES[field]
     return next((found for names in groups if (found := among(names, columns))), [])
+
+
+def holds_results(columns: list[str], overrides: dict[str, str]) -> bool:
+    """Whether rows with these columns say what was asked or answered, so that they are turns even without a time."""
+    return any(field in overrides or candidates(field, columns, {}) for field in ("case_id", "question", "answer"))
 
 
 def check_overrides(overrides: dict[str, str]) -> None:

@@ -6,6 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import partial
 from io import BufferedIOBase
 from itertools import islice
@@ -20,7 +21,7 @@ from rag_quality.sources import csv_rows, json_rows, parquet_rows
 from rag_quality.sources.base import BATCH_BYTES, MAX_ROW_BYTES, Rows
 from rag_quality.sources.bookmarks import Bookmark
 from rag_quality.sources.envelopes import unwrapped
-from rag_quality.sources.fields import candidates, is_usual_name
+from rag_quality.sources.fields import candidates, holds_results, is_usual_name
 from rag_quality.sources.span_formats import SpanFormat, span_format, telling_keys
 from rag_quality.sources.text import encoding_of, utf8_blocks
 from rag_quality.sources.workbooks import sheets_as_csv
@@ -49,7 +50,9 @@ def read_files(paths: dict[str, Path], bookmarks: dict[str, str | None], events:
     for (spans, is_json, shape, _), files in groups.items():
         columns = dict.fromkeys(column for file in files for column in file.columns)
         parts, marks = [file.part for file in files], {file.part: file.bookmark for file in files if file.bookmark}
-        yield Rows(parts[0], list(columns), partial(_chain, files), is_json, shape == ";", parts, spans, marks)
+        modified = {part: datetime.fromtimestamp(paths[part].stat().st_mtime, UTC) for part in parts}
+        batches = partial(_chain, files)
+        yield Rows(parts[0], list(columns), batches, is_json, shape == ";", parts, spans, marks, modified)
 
 
 def _chain(files: list[OpenedFile]) -> Iterator[pyarrow.RecordBatch]:
@@ -74,9 +77,8 @@ def _recognise(part: str, path: Path, stored_bookmark: str | None, events: Event
                 for text in sheets_as_csv(part, stream)
                 if text.strip()
             ]
-        yield from [
-            sheet for sheet in sheets if sheet.spans or candidates("started_at", list(sheet.columns), {})
-        ] or sheets[:1]
+        dated = [sheet for sheet in sheets if sheet.spans or candidates("started_at", list(sheet.columns), {})]
+        yield from dated or [sheet for sheet in sheets if holds_results(list(sheet.columns), {})] or sheets[:1]
     elif raw.strip(b" \t\r\n\xef\xbb\xbf") or len(raw) == HEAD_BYTES:
         yield _as_text(part, path, raw, None if is_zipped else Bookmark(stored_bookmark), events)
 

@@ -16,7 +16,7 @@ from rag_quality.errors import RagQualityError, StoreError, first_line
 from rag_quality.sqltext import literal, literals, query
 from rag_quality.store.files import cache_file, created_whole, owner_only, prepare_folder
 
-FORMAT = 1
+FORMAT = 2
 # Each holds a row group of text, and more than four do not fit in the default memory limit.
 THREADS = min(os.cpu_count() or 1, 4)
 NEW_FILE = ", storage_version 'v2.0.0'"
@@ -101,7 +101,8 @@ def open_store(path: Path, config: Config, tell: Tell, *, writable: bool) -> Ite
             with _connect(path, config) as connection:
                 _attach_when_free(connection, path, config, tell, writable)
                 store = Store(connection, path)
-                _check_format(store)
+                if _format_of(store) < FORMAT:
+                    _migrate(store, config, tell, writable)
                 store.use_zone(config.timezone)
                 if writable:
                     store.rows(f"set allowed_paths = [{literals(map(str, _draft_files(path)))}]")
@@ -198,7 +199,24 @@ def _attach_when_free(
         time.sleep(0.05)
 
 
-def _check_format(store: Store) -> None:
+def _migrate(store: Store, config: Config, tell: Tell, writable: bool) -> None:
+    """One transaction, so a store is in the old format or the new one whenever the process ends."""
+
+    def reopen(for_writing: bool) -> None:
+        store.rows("use memory; detach store")
+        _attach_when_free(store.connection, store.path, config, tell, for_writing)
+
+    if not writable:
+        reopen(for_writing=True)
+    with store.transaction():
+        for number in range(_format_of(store) + 1, FORMAT + 1):  # another process may have got there first
+            store.rows(query(f"store/format_{number}"))
+        store.remember("format", str(FORMAT))
+    if not writable:
+        reopen(for_writing=False)
+
+
+def _format_of(store: Store) -> int:
     try:
         found = int(store.setting("format") or "")
     except (duckdb.CatalogException, duckdb.BinderException, ValueError):
@@ -208,3 +226,4 @@ def _check_format(store: Store) -> None:
             f"the store {store.path} has format {found}, and this rag-quality reads up to {FORMAT}: "
             "a newer version wrote it, so upgrade rag-quality"
         )
+    return found

@@ -49,8 +49,17 @@ def cache_file(store: Path) -> Path:
 
 def secret_key(store: Path) -> str:
     """Kept beside the store, not in it, so that the store alone does not let anyone test guesses at masked values."""
-    key_file = store.with_name(store.name + ".key")
+    key_file = _key_file(store)
     if not key_file.exists():
         with created_whole(key_file) as draft:
             draft.write_text(secrets.token_hex(16), encoding="ascii")
     return key_file.read_text(encoding="ascii").strip()
+
+
+def share_key(store: Path, new_store: Path) -> None:
+    with owner_only():
+        _key_file(new_store).write_text(secret_key(store), encoding="ascii")
+
+
+def _key_file(store: Path) -> Path:
+    return store.with_name(store.name + ".key")
