@@ -7,11 +7,12 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from benchmarks.runs import RunPlan, is_green, is_red
 from benchmarks.simulated_store import SimulatedStore
 from rag_quality.analysis.known_changes import recorded_changes
 from rag_quality.compare.choosing import by_id
 from rag_quality.compare.comparison import compare
-from rag_quality.gate.run import as_live, live_checks
+from rag_quality.gate.live import as_live, live_checks
 from rag_quality.simulator.scenarios import Plan
 
 STEADY = Plan(scenario="steady", days=28, turns=6000)
@@ -21,7 +22,7 @@ DAILY = replace(STEADY, turns=28 * 1500, day_spread=0.2)
 def comparison_of(plan):
     simulated = SimulatedStore(plan)
     history = simulated.history(plan.start + timedelta(days=plan.days))
-    return compare(history, by_id(history, recorded_changes(simulated.settings).changes, None)), simulated.rules.metrics
+    return compare(by_id(history, recorded_changes(simulated.settings).changes, None)), simulated.rules.metrics
 
 
 def textbook_rejects(contrast):
@@ -72,7 +73,7 @@ def red_within_three_days(plan):
 @dataclass(frozen=True)
 class Experiment:
     label: str
-    plan: Plan
+    plan: Plan | RunPlan
     trial: Callable
     target: float
     is_ceiling: bool = True
@@ -111,6 +112,13 @@ EXPERIMENTS = [
     Experiment(
         "Gate: a slip to 17% is red within 3 days", replace(DAILY, search_slip=0.17), red_within_three_days, 0.9, False
     ),
+    Experiment("Test runs: an unchanged run of 50 is red", RunPlan(50), is_red, 0.05),
+    Experiment("Test runs: an unchanged run of 600 is red", RunPlan(600), is_red, 0.05),
+    Experiment("Test runs: an identical run of 30 passes", RunPlan(30, is_identical=True), is_green, 0.95, False),
+    Experiment("Test runs: an unchanged run of 50 passes", RunPlan(50), is_green, 0.8, False),
+    Experiment("Test runs: a 20-point drop in 50 is red", RunPlan(50, 0.2), is_red, 0.8, False),
+    Experiment("Test runs: a 10-point drop in 200 is red", RunPlan(200, 0.1), is_red, 0.85, False),
+    Experiment("Test runs: a 10-point drop in 50 passes", RunPlan(50, 0.1), is_green, 0.1),
 ]
 
 

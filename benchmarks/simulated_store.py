@@ -31,6 +31,13 @@ join (
 """
 
 
+def empty_store():
+    connection = duckdb.connect(config={"threads": 1}).execute("attach ':memory:' as store; use store")
+    store = Store(connection, Path("memory"))
+    store.rows(query("schema"))
+    return store
+
+
 class SimulatedStore:
     """Turns that took the same steps are worded once. The rules, and all that follows them, are the product's own."""
 
@@ -53,11 +60,9 @@ class SimulatedStore:
                 rows.append(_stored_form(logbook.row(turn)))
                 shapes[shape] = len(rows)
             played.append((seq, shapes[shape], turn.conversation, turn.started, turn.clock - turn.started))
-        connection = duckdb.connect(config={"threads": 1}).execute("attach ':memory:' as store; use store")
+        self.store = empty_store()
         names = ["seq", "shape", "conversation", "started", "duration"]
-        connection.register("played", pyarrow.table(list(zip(*played, strict=True)), names=names))
-        self.store = Store(connection, Path("memory"))
-        self.store.rows(query("schema"))
+        self.store.connection.register("played", pyarrow.table(list(zip(*played, strict=True)), names=names))
         self.store.rows(FILL.format(start=literal(plan.start), shapes=literal(json.dumps(rows))))
         self.rules = refresh_facts(self.store, self.settings, 0, one_by_one=False)
 

@@ -7,9 +7,10 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar, Unpack
+from typing import TYPE_CHECKING, Literal, TypeVar, Unpack, overload
 
 from msgspec.structs import asdict, replace
 
@@ -24,25 +25,28 @@ from rag_quality.changes.model import Change, localised
 from rag_quality.config.appending import with_entry
 from rag_quality.config.loading import CONFIG_NAME, load_settings
 from rag_quality.config.model import Config, Settings, SourceConfig
-from rag_quality.config.selection import Filters, select, typed_duration, typed_moment
+from rag_quality.config.selection import Filters, Selection, select, typed_duration, typed_moment
 from rag_quality.errors import MappingError, RagQualityError, UsageError
+from rag_quality.gate.live import checked_live, gate_at_end
 from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.results import Checked, error_check, gate_of
-from rag_quality.gate.run import checked, gate_at_end
 from rag_quality.ingest.forgetting import Cutoffs
 from rag_quality.ingest.results import Ingested, Listener, Pruned
 from rag_quality.measure.concurrency import both
 from rag_quality.measure.history import History
 from rag_quality.measure.turns import Timeline, TurnList, timeline, turns_behind
+from rag_quality.results.cases import BrokenCases
+from rag_quality.results.commands import Invocation, typed_path
 from rag_quality.results.reports import Compared, Comparison, Details, Estimate, GuardrailReport, Report
 from rag_quality.sources.base import Reach
-from rag_quality.workspace import Location, Workspace
+from rag_quality.workspace import Location, Opened, Workspace
 from rag_quality.writing import write_whole
 
 if TYPE_CHECKING:
     import polars
 
 __all__ = [
+    "BrokenCases",
     "Change",
     "ChangeList",
     "Checked",
@@ -84,6 +88,10 @@ class Project:
         self.settings = config if isinstance(config, Settings) else load_settings(Path(config) if config else None)
         path = Path(store) if store else self.settings.resolve(self.settings.config.store)
         self._workspace = Workspace(self.settings, path, sync, listener or Listener())
+        named = {"--config": None if isinstance(config, Settings) else config, "--store": store}
+        self._options = [word for name, file in named.items() if file for word in (name, typed_path(file))]
+        if not sync:
+            self._options.append("--no-sync")
 
     @classmethod
     def init(
@@ -135,14 +143,16 @@ class Project:
         versions: tuple[str, str] | None = None,
         baseline: Location | None = None,
         details: Depth = "none",
+        examples: bool = False,
         **filters: Unpack[Filters],
     ) -> Compared:
-        """One comparison in depth: by default, of the newest change."""
+        """One comparison in depth: by default, of the newest change. `examples` adds the cases of a run that broke."""
         if sum(choice is not None for choice in (change, at, versions, baseline)) > 1:
             raise UsageError("give only one of --change, --at, --versions and --baseline")
         if baseline is not None:
-            with self._history(sources, filters) as history, self._history([baseline], {}) as other:
-                return _detailed(reports.baseline_report(history, other), history, NO_CHANGES, details)
+            with self._runs(sources, baseline, filters) as (history, other):
+                report = reports.baseline_report(history, other, examples=examples or details == "examples")
+                return _detailed(report, history, NO_CHANGES, details)
         recorded = recorded_changes(self.settings, strict=at is None and versions is None)
         moment = None if at is None else typed_moment(at, self.settings.config.timezone)
         with self._history(sources, filters, whole=True) as history:
@@ -155,6 +165,7 @@ class Project:
         baseline: Location | None = None,
         prompts_only: bool = False,
         details: Depth = "none",
+        examples: bool = False,
         **filters: Unpack[Filters],
     ) -> Checked:
         """Run the gate. If it could not look, the outcome is `error` and a check gives the cause."""
@@ -163,13 +174,18 @@ class Project:
             checks = prompt_checks(self.settings, required=prompts_only)
             if prompts_only or any(check.status == "error" for check in checks):
                 return Checked(gate_of(checks))
-            recorded = None if baseline is not None else recorded_changes(self.settings)
             with ExitStack() as stack:
-                history = stack.enter_context(self._history(sources, filters, whole=True))
-                against = recorded or stack.enter_context(self._history([baseline or ""], {}))
-                result = checked(history, against, checks)
+                if baseline is None:
+                    recorded = recorded_changes(self.settings)
+                    history = stack.enter_context(self._history(sources, filters, whole=True))
+                    result = checked_live(history, recorded, checks)
+                else:
+                    from rag_quality.gate.runs import checked_run
+
+                    recorded, (history, other) = NO_CHANGES, stack.enter_context(self._runs(sources, baseline, filters))
+                    result = checked_run(history, other, checks, examples=examples or details == "examples")
                 assert result.report
-                return replace(result, report=_detailed(result.report, history, recorded or NO_CHANGES, details))
+                return replace(result, report=_detailed(result.report, history, recorded, details))
         except RagQualityError as error:
             return Checked(gate_of([*checks, error_check(error)]))
 
@@ -272,12 +288,43 @@ class Project:
             raise UsageError("--before is in the future, so it would also erase turns that are yet to come")
         return self._workspace.prune(Cutoffs(turns=moment) if turns else Cutoffs(text=moment), dry_run)
 
+    @overload
     def traces(
-        self, metric: str, *sources: Location, invert: bool = False, limit: int = 20, **filters: Unpack[Filters]
-    ) -> TurnList:
-        """The turns that a metric counts or, with `invert`, the rest of its denominator. A limit of 0 is none."""
-        with self._history(sources, filters) as history:
-            return turns_behind(history, metric, invert=invert, limit=limit)
+        self, metric: str, *sources: Location, invert: bool = ..., limit: int = ..., **filters: Unpack[Filters]
+    ) -> TurnList: ...
+
+    @overload
+    def traces(
+        self,
+        metric: str,
+        *sources: Location,
+        baseline: Location | None,
+        invert: bool = ...,
+        limit: int = ...,
+        **filters: Unpack[Filters],
+    ) -> TurnList | BrokenCases: ...
+
+    def traces(
+        self,
+        metric: str,
+        *sources: Location,
+        baseline: Location | None = None,
+        invert: bool = False,
+        limit: int = 20,
+        **filters: Unpack[Filters],
+    ) -> TurnList | BrokenCases:
+        """The turns that a metric counts or, with `invert`, the rest of its denominator. A limit of 0 is none.
+
+        With a baseline, the cases in which it broke.
+        """
+        if baseline is None:
+            with self._history(sources, filters) as history:
+                return turns_behind(history, metric, invert=invert, limit=limit)
+        from rag_quality.compare.broken_cases import cases_behind
+        from rag_quality.compare.runs import TestRuns
+
+        with self._runs(sources, baseline, filters) as (history, other):
+            return cases_behind(TestRuns.of(history, other), metric, invert=invert, limit=limit)
 
     def trace(self, turn_id: str, *sources: Location) -> Timeline:
         with self._history(sources, {}) as history:
@@ -308,7 +355,9 @@ class Project:
         config, workspace = self.settings.config, self._workspace
         judge = replace(config.judge, labels=str(Path(labels).absolute())) if labels else config.judge
         settings = replace(self.settings, config=replace(config, judge=judge))
-        return Project(settings, store=workspace.store_path, sync=workspace.sync, listener=workspace.listener)
+        labelled = copy(self)
+        labelled.settings, labelled._workspace = settings, replace(workspace, settings=settings)
+        return labelled
 
     @contextmanager
     def _history(self, sources: Sequence[Location], filters: Filters, *, whole: bool = False) -> Iterator[History]:
@@ -320,11 +369,33 @@ class Project:
             selection.since and selection.since - max(trend.REACH, around),
             selection.until and selection.until + around,
         )
-        with self._workspace.reading(sources, None if whole else Reach(since, until, selection.as_of)) as (
-            store,
-            rules,
-        ):
-            yield History(store, rules, self.settings, selection)
+        with self._workspace.reading(sources, None if whole else Reach(since, until, selection.as_of)) as opened:
+            yield self._history_in(opened, selection, sources)
+
+    @contextmanager
+    def _runs(
+        self, sources: Sequence[Location], baseline: Location, filters: Filters
+    ) -> Iterator[tuple[History, History]]:
+        """The run and its baseline. The period applies only to the run."""
+        zone = self.settings.config.timezone
+        selection = select(filters, zone)
+        with self._workspace.reading_runs(sources, baseline) as (run, earlier):
+            history = self._history_in(run, selection, sources, baseline)
+            yield history, History(*earlier, self.settings, select({}, zone))
+
+    def _history_in(
+        self,
+        opened: Opened,
+        selection: Selection,
+        sources: Sequence[Location],
+        baseline: Location | None = None,
+    ) -> History:
+        names = [os.fspath(source) for source in sources]
+        invocation = Invocation.of(names, None if baseline is None else os.fspath(baseline), self._options)
+        history = History(*opened, self.settings, selection, invocation)
+        if (selection.since or selection.until) and history.is_undated:
+            raise UsageError(f"{', '.join(history.source_names)} has no time column, so no period can be chosen in it")
+        return history
 
 
 def _period_report(history: History, recorded: ChangeList, by: str | None, depth: Depth) -> Report:

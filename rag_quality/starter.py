@@ -15,7 +15,7 @@ from rag_quality.config.appending import toml_string
 from rag_quality.config.model import Settings
 from rag_quality.ingest.results import mapping_notes
 from rag_quality.measure.history import History
-from rag_quality.sources.opening import is_url
+from rag_quality.sources.opening import is_url, variable_holding
 from rag_quality.sqltext import literal, query
 
 MOST_EVENTS, MOST_PROMPTS = 15, 20
@@ -95,7 +95,7 @@ def _source(location: str, folder: Path) -> tuple[str, str] | None:
         return None
     if not is_url(location):
         return "path", os.path.relpath(location, folder)
-    variable = next((name for name, value in sorted(os.environ.items()) if value == location and name != "_"), None)
+    variable = variable_holding(location)
     if variable or re.search(r"://[^/]*:.*@|\?", location):
         return "url_env", variable or "DATABASE_URL"
     return "url", location

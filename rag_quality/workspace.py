@@ -17,7 +17,7 @@ from rag_quality.ingest.mapping import Purpose
 from rag_quality.ingest.results import Ingested, Listener, Pruned
 from rag_quality.ingest.run import Survey, changed, ingest, survey
 from rag_quality.rules.day_sums import refresh_sums
-from rag_quality.rules.facts import facts_are_current, load_rules
+from rag_quality.rules.facts import facts_are_current, has_known_events, load_rules
 from rag_quality.rules.model import RuleSet
 from rag_quality.rules.packs import PROMPT_LOG
 from rag_quality.sources.base import Reach
@@ -26,6 +26,7 @@ from rag_quality.store.connection import Store, open_store
 from rag_quality.store.files import cache_file, share_key
 
 Location = str | os.PathLike[str]
+Opened = tuple[Store, RuleSet]
 
 
 class Workspace(Struct, frozen=True):
@@ -72,14 +73,14 @@ class Workspace(Struct, frozen=True):
         locations: Sequence[Location],
         reach: Reach | None = None,
         purpose: Purpose = "one-off",
-        masked_like: Store | None = None,
-    ) -> Iterator[tuple[Store, RuleSet]]:
+        masked_like: Path | None = None,
+    ) -> Iterator[Opened]:
         """`masked_like` is a store whose stand-ins this one should share, so that their questions can be matched."""
         with ExitStack() as stack:
             if locations:
                 path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rag-quality-"))) / "once.duckdb"
                 if masked_like:
-                    share_key(masked_like.path, path)
+                    share_key(masked_like, path)
             else:
                 path, reach, purpose = self.store_path, None, "store"
                 locations = configured_locations(self.settings) if self.sync else []
@@ -94,7 +95,25 @@ class Workspace(Struct, frozen=True):
                 raise UsageError(f"the store {path} has no turns; run `rag-quality ingest SOURCE`")
             yield store, rules
 
-    def _caught_up(self, path: Path, surveys: list[Survey], stack: ExitStack) -> tuple[Store, RuleSet]:
+    @contextmanager
+    def reading_runs(self, locations: Sequence[Location], baseline: Location) -> Iterator[tuple[Opened, Opened]]:
+        """A test run and its baseline, under one pack even if only one of them has the events that show which."""
+        with ExitStack() as stack:
+            stored = None if locations else stack.enter_context(self.reading(()))
+            like = stored[0].path if stored else None
+            before = stack.enter_context(self.reading([baseline], None, "test run", like))
+            workspace = self._with_pack(before[1].pack) if has_known_events(before[0]) else self
+            run = stored or stack.enter_context(workspace.reading(locations, None, "test run", before[0].path))
+            if run[1].pack != before[1].pack:
+                before = stack.enter_context(
+                    self._with_pack(run[1].pack).reading([baseline], None, "test run", run[0].path)
+                )
+            yield run, before
+
+    def _with_pack(self, pack: str) -> "Workspace":
+        return replace(self, settings=replace(self.settings, config=replace(self.settings.config, pack=pack)))
+
+    def _caught_up(self, path: Path, surveys: list[Survey], stack: ExitStack) -> Opened:
         """Readers can share the store, so it is held for writing only while there is something to write."""
         retain = bool(surveys) and path == self.store_path
         while True:  # again if another process has changed the rules in between

@@ -140,11 +140,12 @@ def test_a_renamed_event_is_never_better(compare):
 def test_a_baseline_has_no_days_to_compare(cli, compare):
     write(traffic(0, 0.01, 30_000), "main.jsonl")
     found = compare(traffic(3, 3.01, 30_000, slip=0.2), "", "--baseline", "main.jsonl")
-    assert (found["before"]["turns"], found["metrics"]["format_compliance"]["verdict"], found["notes"]) == (
+    assert (found["before"]["turns"], found["metrics"]["format_compliance"]["verdict"], len(found["notes"])) == (
         300,
         "worse",
-        [],
+        1,
     )
+    assert "compared unpaired" in found["notes"][0]
     assert sorted(path.name for path in Path().iterdir()) == ["main.jsonl", "rag-quality.toml", "traces.jsonl"]
     assert (
         "format_compliance,,257,270"

@@ -1,6 +1,5 @@
 """What the HTML page shows beyond the report: a longer trend, the quality loop, the previous period and examples."""
 
-import re
 from collections import Counter
 from itertools import pairwise
 
@@ -9,27 +8,25 @@ from rag_quality.analysis.summary import broken_contracts
 from rag_quality.analysis.trend import long_trend
 from rag_quality.changes.model import Change, localised
 from rag_quality.changes.timeline import Sides
-from rag_quality.compare.comparison import compare, paired
+from rag_quality.compare.comparison import compare
+from rag_quality.compare.designs import PreviousPeriod, stretches
 from rag_quality.config.selection import midnight
 from rag_quality.measure.history import History
 from rag_quality.measure.scope import ROUTE, Scope
 from rag_quality.measure.turns import turns_behind
 from rag_quality.results.reports import Comparison, Details, Example, Flow, Report
+from rag_quality.results.sentences import named_masks
 from rag_quality.sqltext import literals, query
 
 STAGES = ("profile", "unsure", "retry", "recovered", "other", "handed_off", "resumed", "abandoned", "open")
 EXAMPLES_EACH = 3
-STAND_INS = {
-    "[email]": r"\w+@masked\.invalid",
-    "[key]": r"masked[a-z]{8,}",
-    "[number]": r"(?<!\d)[+(]?(?:0\W{0,2}0|99)(?:[ ().–-]{0,3}\d){7,}",
-}
 
 
 def details_of(report: Report, history: History, changes: list[Change], *, examples: bool) -> Details:
     trend, routes = long_trend(history), history.selection.routes
     since = midnight(next(iter(trend.points)), history.zone) if trend.points else history.end
     until = history.selection.until or history.end
+    is_paired = any(found.is_paired for found in report.comparisons)  # which lists its own
     return Details(
         trend,
         [
@@ -39,7 +36,7 @@ def details_of(report: Report, history: History, changes: list[Change], *, examp
         ],
         _loop(history.period),
         broken_contracts(history.period, ROUTE),
-        _examples(history, report) if examples else [],
+        _examples(history, report) if examples and not is_paired else [],
         [cause for (cause,) in history.store.rows(query("commonest_causes", limit=3))],
         guardrail_health(history, report.metrics),
     )
@@ -52,8 +49,8 @@ def against_previous(history: History) -> Comparison | None:
         return None
     since, until = selection.since.astimezone(history.zone), (selection.until or history.end).astimezone(history.zone)
     earlier = since - (until - since)  # by the wall clock, so that a week's predecessor is a week
-    pairing = paired(history, Change("previous", selection.since, "", "period"), Sides(earlier, since, since, until))
-    return compare(history, pairing) if pairing.before.overview.finished else None
+    design = PreviousPeriod(*stretches(history, Sides(earlier, since, since, until), []))
+    return compare(design) if design.before.overview.finished else None
 
 
 def _loop(scope: Scope) -> list[Flow]:
@@ -82,12 +79,5 @@ def _examples(history: History, report: Report) -> list[Example]:
                 turn.id: metric for turn in turns_behind(history, metric, invert=invert, limit=EXAMPLES_EACH).turns
             }
     sql = f"select id, question, answer from turns where id in ({literals(metric_of) or 'null'})"
-    texts = {turn: [text and _named_masks(text) for text in own] for turn, *own in history.store.rows(sql)}
+    texts = {turn: [named_masks(text) for text in own] for turn, *own in history.store.rows(sql)}
     return [Example(turn, metric, *texts[turn]) for turn, metric in metric_of.items()]
-
-
-def _named_masks(text: str) -> str:
-    """A stand-in could be taken for a real value, and differs from one store's key to the next."""
-    for name, pattern in STAND_INS.items():
-        text = re.sub(pattern, name, text)
-    return text

@@ -1,17 +1,16 @@
 """A report's findings in plain sentences, the worst first, each with what came before it and what to look at next."""
 
-import shlex
 from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
-from rag_quality.changes.model import Change
 from rag_quality.messages import Note
 from rag_quality.results import numbers
 from rag_quality.results.checks import Check, Gate
+from rag_quality.results.commands import Invocation
 from rag_quality.results.reports import Comparison, Finding, Report
-from rag_quality.results.sentences import finding_note, metric_name
+from rag_quality.results.sentences import after_note, finding_note, metric_name
 
 Mood = Literal["worse", "fail", "warning", "better", "neutral"]
 MOODS: tuple[Mood, ...] = ("worse", "fail", "warning", "better", "neutral")
@@ -21,6 +20,8 @@ WARNINGS = (
     "compare.vanished",
     "compare.vanished_metric",
     "compare.with_model",
+    "compare.thinned",
+    "cases.unusable_baseline",
 )
 
 
@@ -41,14 +42,16 @@ def headlines(report: Report | None, gate: Gate | None) -> list[Headline]:
         for finding in comparison.findings
     }
     found += [
-        _from_check(check)
+        _from_check(check, report.invocation if report else None)
         for check in (gate.checks if gate else ())
         if check.status in ("error", "fail") and (check.change, check.metric) not in told
     ]
-    is_red = any(check.status == "fail" and check.change for check in (gate.checks if gate else ()))
+    is_red = any(
+        check.status == "fail" and (check.change or check.kind == "health") for check in (gate.checks if gate else ())
+    )
     if report and not is_red and not any(headline.mood in ("worse", "better") for headline in found):
         broken = [contract.name for contract in report.contracts if contract.broken]
-        command = f"rag-quality traces contract.{broken[0]} --not" if broken else None
+        command = report.invocation.command("traces", f"contract.{broken[0]}", options=["--not"]) if broken else None
         mood: Mood = "neutral" if report.turns.finished else "warning"
         found.insert(0, Headline(mood, _nothing_found(report), command=command))
     return sorted(found, key=lambda line: (MOODS.index(line.mood), not line.is_primary))
@@ -60,9 +63,9 @@ def _from_report(report: Report) -> Iterator[Headline]:
         change = comparison.change
         for finding in comparison.findings:
             told.add((finding.metric, finding.verdict))
-            yield _from_finding(report, comparison, finding, _after(change), change.id)
+            yield _from_finding(report, comparison, finding, comparison.context, change.id)
         yield from (
-            Headline("warning", note, _after(change), change=change.id)
+            Headline("warning", note, comparison.context, change=change.id)
             for note in comparison.notes
             if note.key in WARNINGS
         )
@@ -75,39 +78,32 @@ def _from_report(report: Report) -> Iterator[Headline]:
             yield Headline("warning", note, Note("headline.previous"))
     if report.turns.rejected:
         yield Headline(
-            "warning", Note("headline.rejected", count=report.turns.rejected), command='rag-quality sql "from rejects"'
+            "warning",
+            Note("headline.rejected", count=report.turns.rejected),
+            command=report.invocation.command("sql", "from rejects"),
         )
 
 
 def _from_finding(
     report: Report, comparison: Comparison, finding: Finding, context: Note, change: str | None
 ) -> Headline:
-    definition, route = report.definitions[finding.metric], finding.route or finding.mostly_on
-    words = [
-        "rag-quality",
-        "traces",
-        finding.metric,
-        *["--not"] * (definition.better == "higher"),
-        *(["--route", route] if route else []),
-    ]
-    if comparison.after.since and comparison.change.kind != "baseline":
-        words += ["--since", numbers.moment(comparison.after.since).replace(" ", "T")]
+    definition, route = report.definition(finding.metric), finding.route or finding.mostly_on or report.route
+    options = ["--not"] if definition.better == "higher" and not comparison.is_paired else []
+    if route:
+        options += ["--route", route]
+    if comparison.after.since and not comparison.cases:
+        options += ["--since", numbers.moment(comparison.after.since).replace(" ", "T")]
+    command = report.invocation.command("traces", finding.metric, options=options, with_baseline=comparison.is_paired)
     text = finding_note(finding, definition, metric_name(finding.metric, definition))
     is_worse = finding.verdict == "worse"
     return Headline(
         "worse" if is_worse else "better",
         text,
         context,
-        shlex.join(words) if is_worse else None,
+        command if is_worse else None,
         change,
         finding.metric in report.primary,
     )
-
-
-def _after(change: Change) -> Note:
-    if change.kind in ("baseline", "drift", "time"):
-        return Note(f"headline.{change.kind}", label=change.label)
-    return Note("headline.after", label=change.label, id=change.id, at=numbers.moment(change.at))
 
 
 def _since_previous(report: Report, previous: Comparison, finding: Finding) -> Note:
@@ -117,15 +113,13 @@ def _since_previous(report: Report, previous: Comparison, finding: Finding) -> N
         for change in (report.details.changes if report.details else ())
         if change.touches(routes) and since and change.start > since
     ]
-    return Note("headline.previous_after", after=_after(changes[-1])) if changes else Note("headline.previous_alone")
-
-
-def _from_check(check: Check) -> Headline:
-    command = (
-        f"rag-quality compare --change {shlex.quote(check.change)}"
-        if check.change and check.change != "latest-window"
-        else "rag-quality check"
+    return (
+        Note("headline.previous_after", after=after_note(changes[-1])) if changes else Note("headline.previous_alone")
     )
+
+
+def _from_check(check: Check, invocation: Invocation | None) -> Headline:
+    command = check.command or (invocation.command("check", with_baseline=True) if invocation else None)
     if check.status == "error":
         return Headline("warning", Note("headline.gate_error", cause=check.message), command=command)
     text = check.message.values.get("finding")

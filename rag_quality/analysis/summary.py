@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import timedelta
 
 from rag_quality.analysis.trend import short_trend
+from rag_quality.compare.primary import primary_metrics
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.ingest.results import first_rejects, mapping_notes
@@ -12,11 +13,10 @@ from rag_quality.measure.estimates import estimate_all, estimate_groups, shown_m
 from rag_quality.measure.history import History
 from rag_quality.measure.scope import ALL, Key, Scope
 from rag_quality.messages import Note
-from rag_quality.results.reports import Contract, Definition, Estimates, Period, Report, Turns
+from rag_quality.results.reports import Contract, Estimates, Period, Report, Turns, definition_of
 from rag_quality.rules.aggregates import of_contracts
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier
-from rag_quality.store.connection import Store
 
 MOST_GROUPS = 1000
 FIELD_DIMENSIONS = ("route", "model", "prompt_version", "status")
@@ -47,17 +47,14 @@ def summarise(history: History, notes: list[Note], by: str | None = None) -> Rep
         trend=trend,
         route=selection.route,
         pack=scope.rules.pack,
-        sources=source_names(store),
+        sources=history.source_names,
         newest_turn=history.local(history.newest),
         as_of=selection.now.astimezone(history.zone),
         rejects=first_rejects(store, "rejects"),
         definitions={name: definition_of(metric) for name, metric in scope.rules.metrics.items()},
-        primary=history.settings.config.compare.primary,
+        primary=primary_metrics(history),
+        invocation=history.invocation,
     )
-
-
-def source_names(store: Store) -> list[str]:
-    return [name for (name,) in store.rows("select distinct source from parts order by source")]
 
 
 def broken_contracts(scope: Scope, group: Key = ALL) -> dict[str, list[Contract]]:
@@ -93,11 +90,3 @@ def _notes(history: History) -> list[Note]:
     if history.newest and history.newest > history.selection.now + CLOCK_SKEW:
         notes.append(Note("note.future", newest=f"{history.local(history.newest):%Y-%m-%d %H:%M}"))
     return notes
-
-
-def definition_of(metric: Metric) -> Definition:
-    config = metric.definition
-    measures = config.count or config.share or config.mean or config.value or ""
-    return Definition(
-        metric.kind, config.better, config.unit, config.label, metric.is_users, metric.is_guardrail, measures, config.of
-    )

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from rag_quality.config.units import Zone
 
-ChangeKind = Literal["commit", "mark", "version", "model", "time", "baseline", "drift", "period"]
+ChangeKind = Literal["commit", "mark", "version", "model"]
 
 
 class Rollout(Struct, frozen=True):
@@ -24,7 +24,7 @@ class Rollout(Struct, frozen=True):
 
 class Change(Struct, frozen=True):
     id: str
-    at: datetime | None
+    at: datetime
     label: str
     kind: ChangeKind
     prompt: str | None = None
@@ -41,7 +41,6 @@ class Change(Struct, frozen=True):
 
     @property
     def start(self) -> datetime:
-        assert self.at
         return self.at
 
     @property
@@ -51,11 +50,6 @@ class Change(Struct, frozen=True):
     @property
     def is_side_by_side(self) -> bool:
         return bool(self.rollout and self.rollout.shared_until)
-
-    @property
-    def can_be_accepted(self) -> bool:
-        """A baseline and the latest window are other turns each time."""
-        return self.kind not in ("baseline", "drift")
 
     def touches(self, routes: list[str]) -> bool:
         return not self.routes or not routes or bool(set(self.routes) & set(routes))
@@ -77,7 +71,7 @@ def on_routes(change: Change, routes: Iterable[str | None]) -> Change:
 
 def localised(change: Change, zone: Zone) -> Change:
     together = [localised(member, zone) for member in change.together]
-    return replace(change, at=change.at and change.at.astimezone(zone), together=together)
+    return replace(change, at=change.at.astimezone(zone), together=together)
 
 
 def with_distinct_ids(changes: Iterable[Change]) -> list[Change]:

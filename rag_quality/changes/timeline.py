@@ -68,16 +68,20 @@ def _as_one(members: list[Change]) -> Change:
 
 
 def sides(change: Change, others: Iterable[Change], config: CompareConfig) -> Sides:
-    """Each side reaches at most `window`, and stops at the nearest change to the same traffic."""
     if change.rollout and change.rollout.shared_until:
         return Sides(change.start, change.rollout.shared_until, change.start, change.rollout.shared_until)
     neighbours = [other for other in others if other.id != change.id and other.touches(change.routes)]
-    settled = [other.end + config.settle for other in neighbours if other.start < change.start]
-    after_since = change.end + config.settle
-    following = next((other for other in neighbours if change.end < other.start < after_since + config.window), None)
+    return sides_around(change.start, change.end, neighbours, config)
+
+
+def sides_around(start: datetime, end: datetime, neighbours: list[Change], config: CompareConfig) -> Sides:
+    """Each side reaches at most `window`, and stops at the nearest of the neighbours."""
+    settled = [other.end + config.settle for other in neighbours if other.start < start]
+    after_since = end + config.settle
+    following = next((other for other in neighbours if end < other.start < after_since + config.window), None)
     return Sides(
-        min(max([change.start - config.window, *settled]), change.start),
-        change.start,
+        min(max([start - config.window, *settled]), start),
+        start,
         after_since,
         max(following.start, after_since) if following else after_since + config.window,
         following,

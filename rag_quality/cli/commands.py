@@ -104,6 +104,7 @@ def compare(
             versions=versions,
             baseline=baseline,
             details=shown.depth,
+            examples=output.examples,
             **period.filters(),
         )
     )
@@ -153,7 +154,7 @@ def check(
     ] = False,
     allow_inconclusive: Annotated[bool, Option("--allow-inconclusive", help="Exit 0 in place of 3.")] = False,
 ) -> None:
-    """The CI gate. Exits 0 pass, 1 fail, 2 error, 3 too few turns.
+    """The CI gate. Exits 0 pass, 1 fail, 2 error, 3 inconclusive.
 
     Example: rag-quality check pr.jsonl --baseline main.jsonl -o junit.xml
     """
@@ -164,7 +165,12 @@ def check(
     shown = _output(output, forgives_inconclusive=allow_inconclusive or report_only)
     try:
         result = project.open().check(
-            *sources or (), baseline=baseline, details=shown.depth, prompts_only=prompts_only, **period.filters()
+            *sources or (),
+            baseline=baseline,
+            details=shown.depth,
+            examples=output.examples,
+            prompts_only=prompts_only,
+            **period.filters(),
         )
     except RagQualityError as error:  # in the config; the files that CI collects must still say so
         result = Checked(gate_of([error_check(error)]))
@@ -279,16 +285,21 @@ def traces(
     turn_id: Annotated[str | None, Option("--id", metavar="ID", help="One turn's timeline; give no METRIC.")] = None,
     invert: Annotated[bool, Option("--not", help="The turns of the denominator that are not counted.")] = False,
     limit: Annotated[int, Option(min=0, max=10**9, metavar="N", help="At most this many; 0 lists all.")] = 20,
+    baseline: Annotated[
+        str | None, Option(metavar="SOURCE", help="List the cases that broke against this test run.")
+    ] = None,
 ) -> None:
     """List the turns behind a number, or show one turn.
 
     Example: rag-quality traces format_compliance --not --route SEARCH
     """
     shown = _output(output)
+    if turn_id is not None and baseline is not None:
+        raise UsageError("give only one of --id and --baseline")
     if turn_id is not None:
         shown.show(project.open().trace(turn_id, *names or ()))
     elif names:
-        shown.show(project.open().traces(*names, invert=invert, limit=limit, **period.filters()))
+        shown.show(project.open().traces(*names, baseline=baseline, invert=invert, limit=limit, **period.filters()))
     else:
         raise UsageError("name a metric, as in `rag-quality traces hitl`, or a turn with --id")
 

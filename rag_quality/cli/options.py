@@ -18,7 +18,7 @@ Sources = Annotated[
     Argument(metavar="SOURCE", help="A file, folder, glob, - or database URL.", show_default=False),
 ]
 Format = Literal["terminal", "json", "markdown", "csv", "html", "junit"]
-Baseline = Annotated[str | None, Option(metavar="SOURCE", help="Another set of traces to compare against.")]
+Baseline = Annotated[str | None, Option(metavar="SOURCE", help="The test run to compare with, case by case.")]
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,10 @@ class OutputOptions:
 class PageOptions(OutputOptions):
     format: Annotated[Format | None, _format_option("|html")] = None
     lang: Annotated[Literal["en", "ko"], Option(help="The report's language.")] = "en"
-    examples: Annotated[bool, Option("--examples", help="Put masked questions and answers in the HTML.")] = False
+    examples: Annotated[
+        bool,
+        Option("--examples", help="Add masked questions and answers: the cases that broke, or examples in the HTML."),
+    ] = False
     no_script: Annotated[bool, Option("--no-script", help="HTML without charts or any script, for mail.")] = False
     notify: Annotated[bool, Option("--notify", help="Post the findings to $RAG_QUALITY_WEBHOOK_URL.")] = False
 

@@ -5,17 +5,17 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from rag_quality.changes.model import Change, Rollout
-from rag_quality.changes.timeline import Sides, sides
-from rag_quality.compare.comparison import Pairing, paired
+from rag_quality.changes.timeline import Sides, sides, sides_around
+from rag_quality.compare.designs import AroundMoment, BeforeAndAfter, OfChange, design_of, stretches
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.measure.history import History
 from rag_quality.sqltext import literal
 
 
-def around(history: History, change: Change, changes: list[Change]) -> Pairing:
+def around(history: History, change: Change, changes: list[Change]) -> OfChange:
     history.check_routes(change)
-    return paired(history, change, sides(change, changes, history.settings.config.compare))
+    return design_of(history, change, sides(change, changes, history.settings.config.compare))
 
 
 def in_period(history: History, changes: list[Change]) -> list[Change]:
@@ -33,7 +33,7 @@ def in_period(history: History, changes: list[Change]) -> list[Change]:
     return chosen
 
 
-def by_id(history: History, changes: list[Change], name: str | None) -> Pairing:
+def by_id(history: History, changes: list[Change], name: str | None) -> OfChange:
     """Without a name, the newest that has turns on both sides."""
     if name is None:
         if not (candidates := in_period(history, changes)):
@@ -49,13 +49,13 @@ def by_id(history: History, changes: list[Change], name: str | None) -> Pairing:
     return around(history, found[0], changes)
 
 
-def at_moment(history: History, changes: list[Change], moment: datetime) -> Pairing:
+def at_moment(history: History, changes: list[Change], moment: datetime) -> AroundMoment:
     """A known change within the hour is taken to be the one that is meant, not a neighbour."""
     others = [change for change in changes if abs((change.start - moment).total_seconds()) > 3600]
-    return around(history, Change("at", moment, f"{history.local(moment):%Y-%m-%d %H:%M}", "time"), others)
+    return AroundMoment(*stretches(history, sides_around(moment, moment, others, history.settings.config.compare), []))
 
 
-def of_versions(history: History, changes: list[Change], old: str, new: str) -> Pairing:
+def of_versions(history: History, changes: list[Change], old: str, new: str) -> OfChange:
     """As the rollout from one to the other was judged, if there was one; else over each version's own time."""
     scopes = [
         history.period.where(f"prompt_version = {literal(version)}", on="prompt_version") for version in (old, new)
@@ -85,6 +85,5 @@ def of_versions(history: History, changes: list[Change], old: str, new: str) -> 
         if all(scope.overview.turns for scope in shared):
             return around(history, replace(change, at=since, rollout=Rollout("prompt_version", new, [old], until)), [])
     reach = Sides(first.newest + TICK - window, first.newest + TICK, second.oldest, second.oldest + window)
-    return Pairing(
-        change, scopes[0].between(reach.before_since, None), scopes[1].between(None, reach.after_until), reach
-    )
+    before, after = scopes[0].between(reach.before_since, None), scopes[1].between(None, reach.after_until)
+    return BeforeAndAfter(history, before, after, reach, [], change)

@@ -1,151 +1,91 @@
-"""Chooses the turns on each side of a change, and compares them."""
+"""Compares the two sides of a design."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
-from functools import cache, partial
+from datetime import datetime
 
-from msgspec import Struct
-
-from rag_quality.changes.model import Change, localised
-from rag_quality.changes.timeline import Sides
 from rag_quality.compare.contrasts import Contraster
+from rag_quality.compare.designs import Design, LiveDesign
 from rag_quality.compare.findings import by_importance, findings
+from rag_quality.compare.gaps import Gaps
+from rag_quality.compare.primary import primary_metrics
 from rag_quality.config.units import TICK
-from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.measure.history import History
 from rag_quality.measure.scope import Scope
-from rag_quality.measure.side import SideData
 from rag_quality.messages import Note
 from rag_quality.results.numbers import percent
-from rag_quality.results.reports import Comparison, Contrasts, Side
+from rag_quality.results.reports import Comparison, Contrast, Contrasts, Side
 from rag_quality.rules.model import family, share_value
-from rag_quality.sqltext import literals
 from rag_quality.stats.differences import FEWEST_DAY_DEGREES, unmatched_routes
 
-RECENT = timedelta(days=7)
-DAY = timedelta(days=1)
+Bounds = tuple[datetime, datetime]
 
 
-class Pairing(Struct, frozen=True):
-    """Two sets of turns, and what to call the difference between them."""
-
-    change: Change
-    before: Scope
-    after: Scope
-    sides: Sides | None = None  # None for two separate runs
-    is_filling: bool = False
-
-    @property
-    def has_days(self) -> bool:
-        """Separate runs have no days to compare, and versions that run side by side share theirs."""
-        return self.sides is not None and not self.change.is_side_by_side
+def compare(design: LiveDesign, budget_part: float = 1) -> Comparison:
+    contraster, primary = Contraster(design), primary_metrics(design.history)
+    pooled, routes = contraster.all_contrasts(primary, budget_part)
+    notes = list(mix_notes(contraster, pooled))
+    days = contraster.before.days + contraster.after.days
+    if design.has_days and contraster.before.days and contraster.after.days and days - 2 < FEWEST_DAY_DEGREES:
+        notes.append(Note("compare.few_days", count=days))
+    return assembled(design, Gaps(design.before, design.after), primary, pooled, routes, notes)
 
 
-def paired(history: History, change: Change, sides: Sides) -> Pairing:
-    traffic = history.traffic.on_routes(change.routes)
-    before, after = (
-        traffic.between(sides.before_since, sides.before_until),
-        traffic.between(sides.after_since, sides.after_until),
-    )
-    is_filling = sides.after_until > history.selection.now and not (
-        sides.cut_short_by and sides.after_until < history.end
-    )
-    if (rollout := change.rollout) and rollout.shared_until:
-        before = before.where(f"{rollout.field} in ({literals(rollout.old)})", on=rollout.field)
-        after = after.where(f"{rollout.field} in ({literals([rollout.new])})", on=rollout.field)
-        is_filling = history.selection.now - rollout.shared_until < DAY
-    elif rollout:  # during a rolling deploy some turns still ran the old one
-        after = after.where(f"coalesce({rollout.field} not in ({literals(rollout.old)}), true)", on=rollout.field)
-    return Pairing(change, before, after, sides, is_filling)
-
-
-def contraster_of(history: History, pairing: Pairing, only: str | None = None) -> Contraster:
-    before = SideData(pairing.before, days=pairing.has_days, only=only)
-    after = SideData(pairing.after, days=pairing.has_days, only=only, earlier=pairing.before if before.routes else None)
-    return Contraster(before, after, history.settings.config.compare, cache(partial(_turns_a_day, history, pairing)))
-
-
-def compare(history: History, pairing: Pairing, budget_part: float = 1) -> Comparison:
-    primary, contraster = history.settings.config.compare.primary, contraster_of(history, pairing)
-    pooled, routes = contraster.all_contrasts(budget_part)
-    sides = pairing.sides
-    erased = [
-        name
-        for name, metric in history.rules.metrics.items()
-        if not metric.is_guardrail and (pairing.before.has_lost(metric) or pairing.after.has_lost(metric))
-    ]
-    notes = [*_change_notes(pairing), *_data_notes(pairing, contraster, pooled)]
-    return Comparison(
-        change=localised(pairing.change, history.zone),
-        before=_side(history, pairing.before, (sides.before_since, sides.before_until) if sides else None),
-        after=_side(history, pairing.after, (sides.after_since, sides.after_until) if sides else None),
-        metrics=by_importance(pooled, primary, history.rules.metrics),
-        routes={route: by_importance(own, primary, history.rules.metrics) for route, own in routes.items()},
-        findings=findings(contraster, pooled, routes, primary),
-        is_filling=pairing.is_filling,
-        vanished_events=contraster.vanished_events(contraster.routes),
-        erased_metrics=erased,
-        notes=notes + [Note("compare.erased", metrics=", ".join(erased))] * bool(erased),
-    )
-
-
-def compare_once(history: History, pairing: Pairing) -> Comparison:
+def compare_once(design: LiveDesign) -> Comparison:
     """The gate of each weekly page judges all earlier changes, so a result that later turns cannot alter is kept."""
-    if pairing.is_filling or not (history.is_final(pairing.before) and history.is_final(pairing.after)):
-        return compare(history, pairing)
-    final, key = (
-        history.everything.source.final,
-        repr((pairing.change, pairing.sides, pairing.before.facts, pairing.after.facts)),
-    )
+    history = design.history
+    if design.is_filling or not (history.is_final(design.before) and history.is_final(design.after)):
+        return compare(design)
+    final = history.everything.source.final
+    key = repr((design.subject, design.sides, design.before.facts, design.after.facts, primary_metrics(history)))
     if key not in final:
-        final[key] = compare(history, pairing)
+        final[key] = compare(design)
     comparison: Comparison = final[key]
     return comparison
 
 
-def check_primary(history: History) -> None:
-    metrics = history.rules.metrics
-    for name in history.settings.config.compare.primary:
-        if family(name) not in metrics:
-            raise ConfigError(f"compare.primary: no metric is named '{name}'{nearest_hint(name, metrics)}")
+def contrast_of(design: Design, name: str, alpha: float) -> Contrast:
+    """Of one metric, over all the design's routes."""
+    gaps = Gaps(design.before, design.after)
+    return gaps.checked(name, Contraster(design, design.after.rules.metric(name).id).pooled(name, alpha), gaps.routes)
 
 
-def _side(history: History, scope: Scope, bounds: tuple[datetime, datetime] | None) -> Side:
-    overview = scope.overview
-    since, until = bounds or (overview.oldest, overview.newest and overview.newest + TICK)
-    if bounds:
-        until = max(min(bounds[1], history.selection.as_of or bounds[1]), bounds[0])
-    return Side(history.local(since), history.local(until), overview.finished)
+def assembled(
+    design: Design, gaps: Gaps, primary: list[str], pooled: Contrasts, routes: dict[str, Contrasts], notes: list[Note]
+) -> Comparison:
+    """The result, from contrasts however they were tested."""
+    history, rules = design.history, design.after.rules
+    pooled, routes = gaps.marked(pooled, routes, primary)
+    if not design.before.overview.finished:
+        notes = [Note("compare.nothing_before")]
+    elif not design.after.overview.finished:
+        notes = [Note("compare.nothing_after")]
+    else:
+        notes = [*notes, *gaps.notes(pooled)]
+    erased = [
+        name
+        for name, metric in rules.metrics.items()
+        if not metric.is_guardrail and (design.before.has_lost(metric) or design.after.has_lost(metric))
+    ]
+    if erased:
+        notes.append(Note("compare.erased", metrics=", ".join(erased)))
+    sides = design.sides if isinstance(design, LiveDesign) else None
+    return Comparison(
+        change=design.subject,
+        title=design.title,
+        context=design.context,
+        before=_side(history, design.before, (sides.before_since, sides.before_until) if sides else None),
+        after=_side(history, design.after, (sides.after_since, sides.after_until) if sides else None),
+        metrics=by_importance(pooled, primary, rules),
+        routes={route: by_importance(own, primary, rules) for route, own in routes.items()},
+        findings=findings(gaps.before, gaps.after, pooled, routes, primary),
+        is_filling=design.is_filling,
+        vanished_events=gaps.vanished_events(gaps.routes),
+        erased_metrics=erased,
+        notes=[*design.notes(), *notes],
+    )
 
 
-def _turns_a_day(history: History, pairing: Pairing) -> float | None:
-    if pairing.sides is None:
-        return None
-    scope = pairing.after if pairing.change.is_side_by_side else history.traffic.on_routes(pairing.change.routes)
-    recent = scope.between(history.end - RECENT, None).overview
-    return recent.finished / max((history.end - recent.oldest) / DAY, 1) if recent.oldest else None
-
-
-def _change_notes(pairing: Pairing) -> Iterator[Note]:
-    change, sides = pairing.change, pairing.sides
-    if change.together:
-        yield Note(
-            "compare.together", count=len(change.together), ids=", ".join(member.id for member in change.together)
-        )
-    models = [member.label for member in change.together if member.kind == "model"]
-    if models and len(models) < len(change.together):
-        yield Note("compare.with_model", model=", ".join(models))
-    if change.is_side_by_side:
-        yield Note("compare.side_by_side")
-    if sides and sides.cut_short_by and not pairing.is_filling:
-        yield Note("compare.cut_short", id=sides.cut_short_by.id)
-
-
-def _data_notes(pairing: Pairing, contraster: Contraster, pooled: Contrasts) -> Iterator[Note]:
-    for scope, key in ((pairing.before, "compare.nothing_before"), (pairing.after, "compare.nothing_after")):
-        if not scope.overview.finished:
-            yield Note(key)
-            return
+def mix_notes(contraster: Contraster, pooled: Contrasts) -> Iterator[Note]:
     shifts = [
         f"{share_value(name)} {percent(found.before.value or 0)} → {percent(found.after.value or 0)}"
         for name, found in pooled.items()
@@ -156,12 +96,11 @@ def _data_notes(pairing: Pairing, contraster: Contraster, pooled: Contrasts) -> 
         yield Note("compare.unmatched", routes=", ".join(unmatched))
     elif shifts:
         yield Note("compare.mix_shift", shifts=", ".join(shifts))
-    if vanished := contraster.vanished_events(contraster.routes):
-        yield Note("compare.vanished", names=", ".join(f"'{name}'" for name in vanished))
-    elif gone := [name for name, found in pooled.items() if found.vanished]:
-        yield Note("compare.vanished_metric", names=", ".join(gone))
-    if new := contraster.new_events():
-        yield Note("compare.new_events", names=", ".join(f"'{name}'" for name in new))
-    days = contraster.before.days + contraster.after.days
-    if pairing.has_days and days - 2 < FEWEST_DAY_DEGREES:
-        yield Note("compare.few_days", count=days)
+
+
+def _side(history: History, scope: Scope, bounds: Bounds | None) -> Side:
+    overview = scope.overview
+    since, until = bounds or (overview.oldest, overview.newest and overview.newest + TICK)
+    if bounds:
+        until = max(min(bounds[1], history.selection.as_of or bounds[1]), bounds[0])
+    return Side(history.local(since), history.local(until), overview.finished)

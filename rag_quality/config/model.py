@@ -104,7 +104,7 @@ class ChangeConfig(Struct, frozen=True):
 class CompareConfig(Struct, frozen=True):
     window: Duration = Duration(days=14)
     settle: Duration = Duration()
-    primary: list[str] = field(default_factory=lambda: ["format_compliance", "hitl_recovery"])
+    primary: list[str] | None = None
     margin: Amount = Amount("10pt")
     branch: Annotated[str, Meta(pattern="^[^-]")] = "HEAD"
 
@@ -113,6 +113,10 @@ class CompareConfig(Struct, frozen=True):
             raise ValueError("window must be longer than zero")
         if self.margin.unit not in ("pt", "%") or not 0 < self.margin.number <= 100:
             raise ValueError("margin is in points, above 0 and up to 100, as in '10pt'")
+
+    @property
+    def margin_share(self) -> float:
+        return float(self.margin.number) / 100
 
 
 class RouteGate(Struct, frozen=True):

@@ -36,6 +36,13 @@ class Selection(Struct, frozen=True):
         """Empty for all traffic."""
         return [] if self.route is None else [self.route]
 
+    @property
+    def options(self) -> list[str]:
+        """The command line's words for it."""
+        moments = {"--since": self.since, "--until": self.until}
+        words = [word for name, at in moments.items() if at for word in (name, at.isoformat())]
+        return words + [word for route in self.routes for word in ("--route", route)]
+
 
 def select(filters: Filters, zone: ZoneInfo) -> Selection:
     try:

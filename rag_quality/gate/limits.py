@@ -5,7 +5,6 @@ import operator
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rag_quality.analysis.summary import definition_of
 from rag_quality.config.units import Limit
 from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.gate.thresholds import in_unit_of, metric_named
@@ -15,7 +14,7 @@ from rag_quality.measure.scope import ALL, Key, Scope
 from rag_quality.messages import Note
 from rag_quality.results import numbers
 from rag_quality.results.checks import Check, Status
-from rag_quality.results.reports import Estimate
+from rag_quality.results.reports import Estimate, definition_of
 from rag_quality.rules.aggregates import TURNS
 from rag_quality.rules.model import Metric, share_value
 
@@ -46,7 +45,7 @@ def _require_shown(history: History, latest: Scope, metric: Metric, name: str, p
         seen = [found for found, _ in scope.sums([column], [TURNS]) if found is not None]
         if value not in (*seen, *PLACEHOLDERS):
             raise ConfigError(f"{place}: no turn has ever had the {metric.id} '{value}'{nearest_hint(value, seen)}")
-    elif metric.kind != "rate" and not scope.where(f"{column.sql} is not null").count:
+    elif metric.kind != "rate" and not scope.has_values(metric):
         raise ConfigError(f"{place}: the source cannot show {name}: no turn reports it")
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from rag_quality.errors import RagQualityError, without_passwords
 from rag_quality.messages import Note
 from rag_quality.result import SCHEMA, Result, Tabular, tabulate
+from rag_quality.results.cases import BrokenCase, with_cases
 from rag_quality.results.checks import WORST_FIRST, Check, Gate
 from rag_quality.results.reports import Report
 
@@ -22,7 +23,12 @@ class Checked(Result, frozen=True):
 
     def table(self) -> Tabular:
         header, rows = tabulate(Check, self.gate.checks)
-        return header, [[str(cell) if isinstance(cell, Note) else cell for cell in row] for row in rows]
+        cells = [[str(cell) if isinstance(cell, Note) else cell for cell in row] for row in rows]
+        return with_cases((header, cells), self.broken_cases)
+
+    @property
+    def broken_cases(self) -> list[BrokenCase]:
+        return [case for found in (self.report.comparisons if self.report else ()) for case in found.broken_cases]
 
 
 def gate_of(checks: list[Check]) -> Gate:

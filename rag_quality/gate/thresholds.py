@@ -9,7 +9,6 @@ from rag_quality.results.reports import Contrast
 from rag_quality.rules.model import Metric, RuleSet, family
 from rag_quality.stats.verdicts import harm
 
-DEFAULT_TOLERANCE = dict.fromkeys(("latency_p50", "latency_p95", "tokens", "cost"), Amount("20%"))
 MILLISECONDS = {"ms": 1, "s": 1000, "m": 60_000}
 
 
@@ -36,19 +35,36 @@ def in_unit_of(metric: Metric, amount: Amount, place: str) -> Fraction:
 
 
 class Tolerances:
+    """How much worse each metric may get. A percentage is of the value before; points are written `pt`."""
+
     def __init__(self, config: GateConfig, rules: RuleSet) -> None:
-        self.amounts, self._rules = DEFAULT_TOLERANCE | config.tolerance, rules
+        self._configured, self._rules = config.tolerance, rules
         for name in config.tolerance:
-            self._allowed(name, 1)
+            metric_named(name, rules, f"gate.tolerance.{name}")
+            self.allowed(name, 1)
 
     def is_exceeded(self, name: str, contrast: Contrast) -> bool:
-        seen = harm(contrast.delta or 0, self._rules.metrics[name].better)
-        return seen > self._allowed(name, contrast.before.value or 0) * (1 + 1e-9)
+        seen = harm(contrast.delta or 0, self._rules.better(name))
+        return seen > self.allowed(name, contrast.before.value or 0) * (1 + 1e-9)
 
-    def _allowed(self, name: str, before: float) -> float:
-        """A percentage is of the value before; points are written `pt`."""
-        place, amount = f"gate.tolerance.{name}", self.amounts.get(name, Amount("0"))
-        metric = metric_named(name, self._rules, place)
-        return (
-            float(amount.number) / 100 * abs(before) if amount.unit == "%" else float(in_unit_of(metric, amount, place))
-        )
+    def allowed(self, name: str, before: float) -> float:
+        return self._in_unit(name, self.amount(name, before), before)
+
+    def amount(self, name: str, before: float) -> Amount:
+        metric = self._rules.metric(name)
+        if name in self._configured:
+            return self._configured[name]
+        # A user's metric of a built-in's name may be in another unit than the floor.
+        floor = metric.gate.floor if metric.gate.floor and metric.gate.floor.unit == metric.definition.unit else None
+        defaults = [amount for amount in (metric.gate.tolerance, floor) if amount]
+        return max(defaults, key=lambda amount: self._in_unit(name, amount, before), default=Amount("0"))
+
+    def _in_unit(self, name: str, amount: Amount, before: float) -> float:
+        if amount.unit == "%":
+            return float(amount.number) / 100 * abs(before)
+        return float(in_unit_of(self._rules.metric(name), amount, f"gate.tolerance.{name}"))
+
+
+def has_limit(config: GateConfig, name: str, route: str | None = None) -> bool:
+    """Where the user has said what level is acceptable, the gate's own idea of that does not apply."""
+    return name in config.limits or (route in config.routes and name in config.routes[route or ""].limits)

@@ -12,8 +12,14 @@ from rag_quality.stats.intervals import mean_interval, quantile_interval, rate_i
 from rag_quality.stats.samples import Sample
 
 
-def shown_metrics(scope: Scope) -> list[Metric]:
-    return [metric for metric in scope.rules.metrics.values() if not scope.missing(metric)]
+def shown_metrics(scope: Scope, earlier: Scope | None = None) -> list[Metric]:
+    """If earlier turns showed a vital metric, these do too: where there were answers, having none is no mere gap."""
+    has_earlier = earlier and earlier.overview.turns
+    return [
+        metric
+        for metric in scope.rules.metrics.values()
+        if not scope.missing(metric) or (metric.gate.vital and earlier and has_earlier and not earlier.missing(metric))
+    ]
 
 
 def estimate_all(scope: Scope) -> tuple[Estimates, dict[str, Estimates]]:

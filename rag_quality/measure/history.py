@@ -14,6 +14,7 @@ from rag_quality.config.selection import Selection, midnight, week_start
 from rag_quality.config.units import LATEST, TICK
 from rag_quality.errors import ConfigError, UsageError, nearest_hint
 from rag_quality.measure.scope import ROUTE, Facts, Scope
+from rag_quality.results.commands import Invocation
 from rag_quality.rules.aggregates import NEWEST, OLDEST, TURNS
 from rag_quality.rules.day_sums import stored_sums
 from rag_quality.rules.erased import editions_of
@@ -27,8 +28,15 @@ REMEMBERED_QUERIES = 256  # a page and its gate ask much the same
 
 class History:
     def __init__(
-        self, store: Store, rules: RuleSet, settings: Settings, selection: Selection, whole: Facts | None = None
+        self,
+        store: Store,
+        rules: RuleSet,
+        settings: Settings,
+        selection: Selection,
+        invocation: Invocation | None = None,
+        whole: Facts | None = None,
     ) -> None:
+        self.invocation = invocation or Invocation()
         self.store, self.rules, self.settings, self.selection = store, rules, settings, selection
         self.zone, self._whole = settings.config.timezone, whole or _all_facts(store, rules)
         as_of = selection.as_of if selection.as_of and selection.as_of <= self._whole.newest else None
@@ -43,6 +51,24 @@ class History:
     @cached_property
     def routes(self) -> list[str]:
         return sorted(name for name, _ in Scope(self._whole).sums([ROUTE], [TURNS]))
+
+    @property
+    def source_names(self) -> list[str]:
+        return [name for (name,) in self.store.rows("select distinct source from parts order by source")]
+
+    @property
+    def part_names(self) -> set[str]:
+        """Each file by its resolved path, and each table."""
+        return {name for (name,) in self.store.rows("select if(modified_at is null, source, name) from parts")}
+
+    @property
+    def is_undated(self) -> bool:
+        return bool(self.store.value("select bool_or(is_undated) from parts"))
+
+    @property
+    def latest(self) -> Scope:
+        """The window that ends at the newest turn."""
+        return self.traffic.between(self.end - self.settings.config.compare.window, None)
 
     def check_routes(self, change: Change) -> None:
         """A route with no turns may be new, but one that is nearly another's name, and no version of it, is a slip."""
@@ -59,7 +85,7 @@ class History:
         return not self.selection.as_of or not scope.where(f"resumed_at >= {literal(self.selection.as_of)}").count
 
     def over(self, selection: Selection) -> "History":
-        return History(self.store, self.rules, self.settings, selection, self._whole)
+        return History(self.store, self.rules, self.settings, selection, self.invocation, self._whole)
 
     def weeks(self) -> Iterator["History"]:
         """Each ISO week that the period touches, as far as it is known."""

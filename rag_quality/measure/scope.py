@@ -61,6 +61,7 @@ class Scope(Struct, frozen=True, dict=True):
     until: datetime | None = None
     conditions: tuple[str, ...] = ()
     is_coarse: bool = True  # whether the conditions can be put to the stored sums too
+    assumed: frozenset[str] = frozenset()  # evidence that the agent would have logged, had there been cause
 
     @property
     def rules(self) -> RuleSet:
@@ -154,7 +155,7 @@ class Scope(Struct, frozen=True, dict=True):
         extent = (aggregates.TURNS, aggregates.FINISHED, aggregates.OLDEST, aggregates.NEWEST)
         for _, turns, finished, oldest, newest, *present in self.sums([ALL], [*extent, *evidence.values()]):
             found = (name for name, is_present in zip(evidence, present, strict=True) if is_present)
-            return Overview(turns, finished, oldest, newest, Overview().evidence.union(found))
+            return Overview(turns, finished, oldest, newest, Overview().evidence.union(found, self.assumed))
         return Overview()
 
     @property
@@ -174,6 +175,12 @@ class Scope(Struct, frozen=True, dict=True):
         sampled = self.where(f"{BUCKET} < {SAMPLED_BUCKETS}").distinct(CLUSTER) if is_large else 0
         return sampled * BUCKETS // SAMPLED_BUCKETS if sampled >= FEWEST_SAMPLED else self.distinct(CLUSTER)
 
+    def has_values(self, metric: Metric) -> bool:
+        column = identifier(metric.column or "")
+        return bool(
+            metric.column and self.rows(f"select 1 from ({self.facts_for(column)}) where {column} is not null limit 1")
+        )
+
     def has_lost(self, metric: Metric) -> bool:
         """Whether some of these turns lost their text before the metric's rule could read it."""
         editions = self.source.lost.get(metric.column or "")
@@ -190,7 +197,7 @@ class Scope(Struct, frozen=True, dict=True):
             return None
         if metric.definition.shown_if:
             return None if metric.column in found else Note("missing.condition", condition=metric.definition.shown_if)
-        if "keeps_contracts" in self.rules.rules[f"value.{metric.id}"].names and not self.rules.contracts:
+        if self.rules.reads_contracts(metric.id) and not self.rules.contracts:
             return Note("missing.contract", pack=self.rules.pack)
         if "answer" in metric.evidence - found:
             return Note("missing.answer")

@@ -1,25 +1,20 @@
 """Everything that a comparison needs to know about the turns on one side of it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 
 from rag_quality.measure.estimates import shown_metrics
 from rag_quality.measure.scope import ROUTE, Scope
 from rag_quality.measure.tally import Tally
 from rag_quality.results.reports import Figure
-from rag_quality.rules import aggregates
 from rag_quality.rules.model import Metric, family
 from rag_quality.stats.samples import Sample, Sums
 
 
 class SideData:
     def __init__(self, scope: Scope, *, days: bool, only: str | None = None, earlier: Scope | None = None) -> None:
-        self.scope, self._events = scope, aggregates.of_events(scope.rules)
-        self._breaks = {name: broken for name, (broken, _) in aggregates.of_contracts(scope.rules).items()}
-        shown, empty = shown_metrics(scope), scope.rules.metrics["empty_answer"]
-        if earlier and empty not in shown and not earlier.missing(empty):
-            shown.append(empty)  # the source does show answers, so these are all empty
-        metrics = [metric for metric in shown if only in (None, metric.id)]
+        self.scope = scope
+        metrics = [metric for metric in shown_metrics(scope, earlier) if only in (None, metric.id)]
         self._tally = Tally(scope, metrics, ROUTE, days=days)
         self._by_route, self.routes, self.days = self._tally.groups, list(self._tally.groups), self._tally.days
         # The mix of routes is the one thing that is not adjusted for the mix of routes.
@@ -48,23 +43,6 @@ class SideData:
             own = next((sample.curve.at(metric.quantile) for sample in samples.values() if sample.curve), None)
             return Figure(None, size, self._tally.pooled_quantile(metric) if is_pooled else own)
         return Figure(None if metric.kind == "mean" else int(total), size, total / size if size else None)
-
-    def finished(self, routes: Iterable[str]) -> int:
-        return self._count(aggregates.FINISHED, routes)
-
-    def with_event(self, name: str, routes: Iterable[str]) -> int:
-        return self._count(self._events.get(name, ""), routes)
-
-    def breaking(self, contract: str, routes: Iterable[str]) -> int:
-        return self._count(self._breaks.get(contract, ""), routes)
-
-    def _count(self, aggregate: str, routes: Iterable[str]) -> int:
-        return sum(self._counts.get(route, {}).get(aggregate, 0) for route in routes)
-
-    @cached_property
-    def _counts(self) -> dict[str, dict[str, int]]:
-        wanted = [aggregates.FINISHED, *self._events.values(), *self._breaks.values()]
-        return {route: dict(zip(wanted, found, strict=True)) for route, *found in self.scope.sums([ROUTE], wanted)}
 
 
 def _emptied(sample: Sample) -> Sample:

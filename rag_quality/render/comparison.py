@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from rag_quality.messages import Words
-from rag_quality.render.document import Bullets, Cell, Diff, Document, Grid, Heading, Paragraph, Span, Tone
+from rag_quality.render.cases import cases_blocks
+from rag_quality.render.document import Bullets, Cell, Command, Diff, Document, Grid, Heading, Paragraph, Span, Tone
 from rag_quality.results import numbers
 from rag_quality.results.reports import Comparison, Contrasts, Report
-from rag_quality.results.sentences import finding_note, needed_note
+from rag_quality.results.sentences import cases_note, finding_note, needed_note
 
 TONES: dict[str, Tone] = {
     "worse": "bad",
@@ -23,10 +24,11 @@ def comparison_summary(comparison: Comparison, report: Report, say: Words) -> Do
     counts = say("compare.turns", before=comparison.before.turns, after=comparison.after.turns)
     notes = [*finding_lines(comparison, report, say, only_worse=True), *map(say.note, comparison.notes)]
     return [
-        Heading(title(comparison)),
+        Heading(comparison.title),
         Paragraph([Span(f"{subtitle(comparison, say)} · {counts}", "faint")]),
         *_grid(notable(comparison, report), report, say),
         Bullets(notes),
+        *cases_blocks(comparison.broken_cases, say),
     ]
 
 
@@ -44,7 +46,7 @@ def comparison_document(report: Report, say: Words) -> Document:
     ]
     rejected = [say("report.rejected", count=report.turns.rejected)] if report.turns.rejected else []
     document: Document = [
-        Heading(title(comparison), 1),
+        Heading(comparison.title, 1),
         Paragraph([f"{subtitle(comparison, say)} ({report.period.timezone})", *sides, *rejected]),
         Heading(say("compare.findings")),
         Bullets(
@@ -54,24 +56,33 @@ def comparison_document(report: Report, say: Words) -> Document:
             ]
         ),
     ]
+    if comparison.command:
+        document += [Paragraph([say("cases.command")]), Command(comparison.command)]
+    document += cases_blocks(comparison.broken_cases, say)
     if comparison.before.turns or comparison.after.turns:
         document += [Heading(say("compare.all_metrics")), *_grid(comparison.metrics, report, say)]
     for route, contrasts in routes_to_show(comparison, report).items():
         document += [Heading(say("compare.on_route", route=route)), *_grid(contrasts, report, say)]
-    if comparison.change.diff:
-        document += [Heading(say("compare.diff")), Diff(comparison.change.diff)]
+    if comparison.diff:
+        document += [Heading(say("compare.diff")), Diff(comparison.diff)]
     return [
         *document,
         Heading(say("report.notes")),
-        Bullets([*map(say.note, report.notes), Span(say("compare.legend"), "faint")]),
+        Bullets([*map(say.note, report.notes), Span(legend(report, say), "faint")]),
     ]
+
+
+def legend(report: Report, say: Words) -> str:
+    if any(found.cases for found in report.comparisons):
+        return say("cases.legend" if report.comparisons[0].is_paired else "cases.legend_unpaired")
+    return say("compare.legend")
 
 
 def notable(comparison: Comparison, report: Report) -> Contrasts:
     return {
         name: found
         for name, found in comparison.metrics.items()
-        if found.verdict in CLEAR[:2] or name in report.primary
+        if found.verdict in CLEAR[:2] or name in report.primary or (found.broke and report.definition(name).is_rate)
     }
 
 
@@ -84,11 +95,6 @@ def worth_a_row(contrasts: Contrasts, report: Report) -> Contrasts:
         and not (report.definition(name).is_guardrail and name.endswith(".prompt"))
         and (found.verdict in CLEAR or name in report.primary or not report.definition(name).is_guardrail)
     }
-
-
-def title(comparison: Comparison) -> str:
-    change = comparison.change
-    return change.label if change.kind == "time" else f"{change.id}: {change.label}"
 
 
 def subtitle(comparison: Comparison, say: Words) -> str:
@@ -128,7 +134,7 @@ def finding_lines(comparison: Comparison, report: Report, say: Words, *, only_wo
     for finding in comparison.findings:
         is_hidden = comparison.metrics[finding.metric].verdict != finding.verdict
         if finding.verdict == "worse" or is_hidden or not only_worse:
-            sentence = say.note(finding_note(finding, report.definitions[finding.metric]))
+            sentence = say.note(finding_note(finding, report.definition(finding.metric)))
             examples = finding.examples[: 1 if only_worse else None]
             yield Span(
                 sentence + (" " + say("finding.examples", ids=", ".join(examples)) if examples else ""),
@@ -138,16 +144,21 @@ def finding_lines(comparison: Comparison, report: Report, say: Words, *, only_wo
 
 def footnotes(contrasts: Contrasts, report: Report, say: Words, named: Callable[[str], str] = str) -> list[str]:
     """What the verdicts leave open, and the raw differences that the adjustment moved."""
-    raw, missed, waiting = [], [], []
+    raw, missed, waiting, counts = [], [], [], []
     for name, found in contrasts.items():
         definition = report.definition(name)
-        if abs((found.raw_delta or 0) - (found.delta or 0)) > abs((found.high or 0) - (found.low or 0)) / 20:
+        if (found.broke or found.fixed) and definition.is_rate:
+            counts.append(f"{named(name)} {say.note(cases_note(found))}")
+        if (
+            not any(own.is_paired for own in report.comparisons)
+            and abs((found.raw_delta or 0) - (found.delta or 0)) > abs((found.high or 0) - (found.low or 0)) / 20
+        ):
             raw.append(f"{named(name)} {numbers.change(found.raw_delta, found, definition)}")
         if found.could_miss is not None and definition.better:
             missed.append(f"{named(name)} {numbers.change(found.could_miss, found, definition, sign='')}")
         if found.needed and definition.better:
             waiting.append(f"{named(name)} {say.note(needed_note(found.needed))}")
-    lists = {"compare.raw": raw, "compare.could_miss": missed, "compare.unsettled": waiting}
+    lists = {"cases.by_metric": counts, "compare.raw": raw, "compare.could_miss": missed, "compare.unsettled": waiting}
     return [say(key, metrics="; ".join(items)) for key, items in lists.items() if items]
 
 

@@ -52,7 +52,13 @@ class Diff(Struct, frozen=True):
         ]
 
 
-Block = Heading | Paragraph | Bullets | Grid | Diff
+class Command(Struct, frozen=True):
+    """To be pasted into a shell, so it is neither wrapped nor escaped."""
+
+    text: str
+
+
+Block = Heading | Paragraph | Bullets | Grid | Diff | Command
 Document = list[Block]
 
 

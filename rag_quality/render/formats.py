@@ -12,6 +12,7 @@ from rag_quality.ingest.results import Ingested, Pruned
 from rag_quality.measure.turns import Timeline, TurnList
 from rag_quality.messages import Words
 from rag_quality.render import listings
+from rag_quality.render.cases import broken_cases_document
 from rag_quality.render.comparison import comparison_document
 from rag_quality.render.data import to_csv, to_json
 from rag_quality.render.document import Document, Paragraph, tidied
@@ -21,6 +22,7 @@ from rag_quality.render.markdown import to_markdown
 from rag_quality.render.patterns import patterns_document
 from rag_quality.render.report import report_document
 from rag_quality.result import Result
+from rag_quality.results.cases import BrokenCases
 from rag_quality.results.checks import Gate
 from rag_quality.results.reports import Compared, GuardrailReport, Report
 
@@ -41,7 +43,7 @@ def render(result: Result, form: str, look: Look | None = None) -> str:
     if form == "csv":
         return to_csv(*result.table())
     if form == "junit" and isinstance(result, Checked):
-        return to_junit(result.gate, forgives_inconclusive=look.forgives_inconclusive)
+        return to_junit(result, forgives_inconclusive=look.forgives_inconclusive)
     if form == "html":
         from rag_quality.render.html import to_html
 
@@ -78,6 +80,8 @@ def _document(result: Result, look: Look) -> Document:
             return report_document(result, say)
         case TurnList():
             return listings.turns_document(result)
+        case BrokenCases():
+            return broken_cases_document(result, say)
         case Timeline():
             return listings.timeline_document(result)
         case RuleUsage():

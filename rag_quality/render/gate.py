@@ -6,13 +6,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from rag_quality.gate.results import Checked
 from rag_quality.messages import Words
+from rag_quality.render.cases import case_lines
 from rag_quality.render.comparison import comparison_summary
-from rag_quality.render.document import Cell, Document, Grid, Heading, Paragraph, Span, Tone, printable
+from rag_quality.render.document import Cell, Command, Document, Grid, Heading, Paragraph, Span, Tone, printable
 from rag_quality.render.report import header_lines
 from rag_quality.results.checks import Check, Gate
 
 TONES: dict[str, Tone] = {"error": "bad", "fail": "bad", "inconclusive": "warning", "pass": "good", "skipped": "faint"}
-MOST_UNREMARKABLE = 25
+MOST_UNREMARKABLE, MOST_COMMANDS = 25, 3
 
 
 def gate_document(result: Checked, say: Words) -> Document:
@@ -29,9 +30,11 @@ def gate_document(result: Checked, say: Words) -> Document:
         Paragraph([counts_line(gate, say), *(header_lines(report, say) if report else ())]),
         Grid(["", ""], rows, "lw"),
     ]
+    if commands := list(dict.fromkeys(check.command for check in gate.checks if check.command))[:MOST_COMMANDS]:
+        document += [Paragraph([say("gate.commands")]), *map(Command, commands)]
     flagged = {check.change for check in gate.checks[:trouble]}
     for comparison in report.comparisons if report else ():
-        if report and comparison.change.id in flagged:
+        if report and (comparison.change.id in flagged or comparison.broken_cases):
             document += comparison_summary(comparison, report, say)
     return document
 
@@ -51,8 +54,9 @@ def counts_line(gate: Gate, say: Words) -> str:
     )
 
 
-def to_junit(gate: Gate, *, forgives_inconclusive: bool) -> str:
+def to_junit(result: Checked, *, forgives_inconclusive: bool) -> str:
     """JUnit has no word for undecided. It is an error, as it turns the job red, unless that was waived."""
+    gate = result.gate
     tags = {
         "fail": "failure",
         "error": "error",
@@ -74,9 +78,17 @@ def to_junit(gate: Gate, *, forgives_inconclusive: bool) -> str:
             case.attrib |= {"file": printable(check.file), "line": str(check.line)}
         message = printable(str(check.message))
         if check.status in tags:
-            SubElement(case, tags[check.status], type=check.status, message=message).text = message
+            SubElement(case, tags[check.status], type=check.status, message=message).text = "\n".join(
+                filter(None, (message, check.command and printable(check.command)))
+            )
         else:
             SubElement(case, "system-out").text = message
+    if cases := [case_lines(case, Words()) for case in result.broken_cases]:
+        texts = ["\n".join(f"{label}: {printable(text)}" for label, text in lines) for lines in cases]
+        # CI servers show a failure's own text, and hardly ever a suite's output.
+        holder = suite.find("testcase/failure")
+        holder = SubElement(suite, "system-out") if holder is None else holder
+        holder.text = "\n\n".join(filter(None, (holder.text, *texts)))
     indent(root)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="unicode") + "\n"
 

@@ -12,8 +12,9 @@ from markupsafe import Markup
 
 from rag_quality.analysis.headlines import headlines
 from rag_quality.messages import Words
+from rag_quality.render.cases import case_lines
 from rag_quality.render.charts import Charts
-from rag_quality.render.comparison import subtitle
+from rag_quality.render.comparison import legend, subtitle
 from rag_quality.render.document import printable
 from rag_quality.render.gate import counts_line
 from rag_quality.render.guardrails import audit_lines, layers_grid
@@ -96,6 +97,8 @@ def _environment() -> Environment:
     environment.globals |= {
         "numbers": numbers,
         "subtitle": subtitle,
+        "legend": legend,
+        "case_lines": case_lines,
         "counts_line": counts_line,
         "layers_grid": layers_grid,
         "audit_lines": audit_lines,

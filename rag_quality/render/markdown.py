@@ -2,7 +2,18 @@
 
 import re
 
-from rag_quality.render.document import Block, Bullets, Cell, Diff, Document, Heading, Paragraph, as_span
+from rag_quality.render.document import (
+    Block,
+    Bullets,
+    Cell,
+    Command,
+    Diff,
+    Document,
+    Heading,
+    Paragraph,
+    as_span,
+    printable,
+)
 
 # Markup, HTML, bare links, emoji codes, and whatever would open a block at the start of a line.
 ACTIVE = re.compile(r"[\\`*\[\]<>|~$&]|(?<!\w)_|_(?![^\W_])|:(?=[/a-z])|(?<=www)\.|^[-+#=]|(?<=^\d)[.)](?= )")
@@ -18,13 +29,19 @@ def _block(block: Block) -> str:
     if isinstance(block, Paragraph):
         return "  \n".join(map(_cell, block.lines))
     if isinstance(block, Diff):
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", block.text)), default=0))
-        return "\n".join([f"{fence}diff", *(line.text for line in block.lines), fence])
+        return _fenced("diff", [line.text for line in block.lines])
+    if isinstance(block, Command):
+        return _fenced("sh", [printable(block.text)])
     if isinstance(block, Bullets):
         return "\n".join(f"- {_cell(item)}" for item in block.items)
     rule = ["---:" if kind == "r" else "---" for kind in block.layout]
     rows = [list(map(_cell, block.header)), rule, *(list(map(_cell, row)) for row in block.rows if row)]
     return "\n".join("| " + " | ".join(row + [""] * (len(rule) - len(row))) + " |" for row in rows)
+
+
+def _fenced(language: str, lines: list[str]) -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", "\n".join(lines))), default=0))
+    return "\n".join([fence + language, *lines, fence])
 
 
 def _cell(cell: Cell) -> str:

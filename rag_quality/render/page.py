@@ -18,6 +18,7 @@ from rag_quality.results.reports import (
     Contrasts,
     Definition,
     Estimates,
+    Occasion,
     Report,
 )
 from rag_quality.results.sentences import finding_note, metric_name
@@ -115,7 +116,9 @@ class Page:
         )[:MOST_CARDS]
         return [found for found in newest_first if any(found is other for other in kept)]
 
-    def number(self, change: Change) -> int | None:
+    def number(self, change: Change | Occasion) -> int | None:
+        if not isinstance(change, Change):
+            return None
         return next((number for number, marked in enumerate(self.marked, 1) if change.answers_to(marked.id)), None)
 
     def split(self, comparison: Comparison) -> tuple[Contrasts, Contrasts]:

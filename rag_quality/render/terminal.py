@@ -6,7 +6,19 @@ from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from rag_quality.render.document import Block, Bullets, Cell, Diff, Document, Grid, Heading, Paragraph, Span, as_span
+from rag_quality.render.document import (
+    Block,
+    Bullets,
+    Cell,
+    Command,
+    Diff,
+    Document,
+    Grid,
+    Heading,
+    Paragraph,
+    Span,
+    as_span,
+)
 
 WIDTH = 80
 STYLES = {"plain": "", "strong": "bold", "faint": "dim", "good": "green", "bad": "bold red", "warning": "yellow"}
@@ -16,16 +28,22 @@ def to_terminal(document: Document, *, colour: bool = False, width: int = WIDTH)
     output = io.StringIO()
     console = Console(file=output, width=width, height=25, color_system="standard" if colour else None)
     for previous, block in zip([None, *document], document, strict=False):
-        is_attached = isinstance(previous, Heading) or (isinstance(previous, Grid) and isinstance(block, Bullets))
+        is_attached = (
+            isinstance(previous, Heading)
+            or isinstance(block, Command)
+            or (isinstance(previous, Grid) and isinstance(block, Bullets))
+        )
         if previous and not is_attached:
             console.line()
-        console.print(_renderable(block))
+        console.print(_renderable(block), soft_wrap=isinstance(block, Command))
     return "".join(line.rstrip() + "\n" for line in output.getvalue().splitlines())
 
 
 def _renderable(block: Block) -> RenderableType:
     if isinstance(block, Heading):
         return _text(Span(block.text, "strong"))
+    if isinstance(block, Command):
+        return _text(f"  {block.text}")
     if isinstance(block, Paragraph | Diff):
         return Text("\n").join(map(_text, block.lines))
     if isinstance(block, Bullets):

@@ -13,7 +13,7 @@ WORST_FIRST: tuple[Status, ...] = ("error", "fail", "inconclusive", "pass", "ski
 
 
 class Check(Struct, frozen=True):
-    kind: Literal["prompt", "limit", "regression", "gate"]
+    kind: Literal["prompt", "limit", "regression", "health", "gate"]
     subject: str
     status: Status
     message: Note
@@ -24,6 +24,7 @@ class Check(Struct, frozen=True):
     line: int | None = None
     needed_turns: int | None = None
     detail: str | None = None  # tells apart the checks of one subject
+    command: str | None = None  # shows more
 
     @property
     def name(self) -> str:

@@ -11,8 +11,10 @@ from rag_quality.config.model import Direction
 from rag_quality.ingest.results import Reject
 from rag_quality.messages import Note
 from rag_quality.result import Result, Tabular
+from rag_quality.results.cases import BrokenCase, Cases, with_cases
 from rag_quality.results.checks import Gate
-from rag_quality.rules.model import Kind, family
+from rag_quality.results.commands import Invocation
+from rag_quality.rules.model import Kind, Metric, family
 from rag_quality.stats.verdicts import Verdict
 
 
@@ -44,6 +46,14 @@ class Definition(Struct, frozen=True):
     @property
     def is_rate(self) -> bool:
         return self.kind in ("rate", "share")
+
+
+def definition_of(metric: Metric) -> Definition:
+    config = metric.definition
+    measures = config.count or config.share or config.mean or config.value or ""
+    return Definition(
+        metric.kind, config.better, config.unit, config.label, metric.is_users, metric.is_guardrail, measures, config.of
+    )
 
 
 class Period(Struct, frozen=True):
@@ -88,7 +98,7 @@ class Needed(Struct, frozen=True):
 
 
 class Contrast(Struct, frozen=True):
-    """One metric on the two sides of a change. `delta`, `low` and `high` are adjusted for the route mix."""
+    """One metric on the two sides of a change. `delta`, `low` and `high` are adjusted for the route mix, or paired."""
 
     before: Figure
     after: Figure
@@ -101,6 +111,9 @@ class Contrast(Struct, frozen=True):
     needed: Needed | None = None  # with too_few
     vanished: bool = False  # it rests on a frequent event that is no longer logged
     missing: Note | None = None
+    thinned: bool = False  # far fewer turns than before have a value
+    broke: int | None = None  # for test runs that are paired: the cases that got worse, and better
+    fixed: int | None = None
 
 
 Contrasts = dict[str, Contrast]
@@ -124,8 +137,24 @@ class Finding(Struct, frozen=True):
     examples: list[str] = []
 
 
+OccasionKind = Literal["time", "baseline", "drift", "shift", "period"]
+
+
+class Occasion(Struct, frozen=True):
+    """Names a comparison that is about no change, with the keys by which the JSON names a change."""
+
+    id: str
+    at: datetime | None
+    label: str
+    kind: OccasionKind
+    route: str | None = None
+    routes: list[str] = []
+
+
 class Comparison(Struct, frozen=True):
-    change: Change
+    change: Change | Occasion
+    title: str
+    context: Note  # what is set against what, in a sentence
     before: Side
     after: Side
     metrics: Contrasts  # those that matter first
@@ -135,6 +164,17 @@ class Comparison(Struct, frozen=True):
     vanished_events: list[str]
     erased_metrics: list[str]  # whose rules are newer than the erasing of some of these turns
     notes: list[Note]
+    cases: Cases | None = None  # for test runs
+    broken_cases: list[BrokenCase] = []  # only if examples were asked for
+    command: str | None = None  # lists the cases that broke
+
+    @property
+    def diff(self) -> str | None:
+        return self.change.diff if isinstance(self.change, Change) else None
+
+    @property
+    def is_paired(self) -> bool:
+        return bool(self.cases and self.cases.matched_by)
 
     def awaits_turns(self, names: list[str]) -> bool:
         """Whether more turns would settle the verdict on any of these metrics."""
@@ -219,13 +259,14 @@ class Report(Result, frozen=True):
     definitions: dict[str, Definition]
     primary: list[str]
     details: Details | None = None
+    invocation: Invocation = Invocation()
 
     def definition(self, metric: str) -> Definition:
         return self.definitions[family(metric, self.definitions)]
 
     def to_dict(self) -> dict[str, Any]:
         whole = Result.to_dict(replace(self, details=None))
-        del whole["details"]
+        del whole["details"], whole["invocation"]
         return whole
 
     def table(self) -> Tabular:
@@ -245,13 +286,20 @@ class Compared(Report, frozen=True):
     def table(self) -> Tabular:
         """A row for each metric: pooled, and then on each route."""
         comparison, figures = self.comparisons[0], ("raw_delta", "delta", "low", "high", "verdict")
+        counts = ("broke", "fixed") if comparison.cases else ()
         sides = [f"{side}_{name}" for side in ("before", "after") for name in Figure.__struct_fields__]
         rows = [
-            (metric, route, *astuple(found.before), *astuple(found.after), *(getattr(found, name) for name in figures))
+            (
+                metric,
+                route,
+                *astuple(found.before),
+                *astuple(found.after),
+                *(getattr(found, name) for name in figures + counts),
+            )
             for route, contrasts in ((None, comparison.metrics), *comparison.routes.items())
             for metric, found in contrasts.items()
         ]
-        return ("metric", "route", *sides, *figures), rows
+        return with_cases((("metric", "route", *sides, *figures, *counts), rows), comparison.broken_cases)
 
 
 class GuardrailReport(Report, frozen=True, kw_only=True):

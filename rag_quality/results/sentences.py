@@ -1,9 +1,18 @@
 """Findings in words."""
 
+import re
+
+from rag_quality.changes.model import Change
 from rag_quality.messages import Note, catalogue
 from rag_quality.results import numbers
-from rag_quality.results.reports import Definition, Finding, Needed
+from rag_quality.results.reports import Contrast, Definition, Finding, Needed
 from rag_quality.rules.model import family, share_value
+
+STAND_INS = {
+    "[email]": r"\w+@masked\.invalid",
+    "[key]": r"masked[a-z]{8,}",
+    "[number]": r"(?<!\d)[+(]?(?:0\W{0,2}0|99)(?:[ ().–-]{0,3}\d){7,}",
+}
 
 
 def metric_name(metric: str, definition: Definition) -> Note | str:
@@ -17,17 +26,34 @@ def metric_name(metric: str, definition: Definition) -> Note | str:
 def finding_note(finding: Finding, definition: Definition, name: object = None) -> Note:
     """The metric is called by its id unless a name is given."""
     where = Note("finding.on", route=finding.route) if finding.route else ""
+    is_counted = definition.is_rate and finding.contrast.broke is not None
     return Note(
         f"finding.{finding.verdict}",
         metric=name or finding.metric,
         where=Note("finding.mostly_on", route=finding.mostly_on) if finding.mostly_on else where,
         before=numbers.figure(finding.contrast.before.value, definition),
         after=numbers.figure(finding.contrast.after.value, definition),
+        cases=Note("finding.cases", cases=cases_note(finding.contrast)) if is_counted else "",
         contract=Note("finding.contract", contract=finding.contract) if finding.contract else "",
     )
+
+
+def after_note(change: Change) -> Note:
+    return Note("headline.after", label=change.label, id=change.id, at=numbers.moment(change.at))
+
+
+def cases_note(contrast: Contrast) -> Note:
+    return Note("cases.counts", broke=contrast.broke, fixed=contrast.fixed)
 
 
 def needed_note(needed: Needed) -> Note:
     if needed.on_both_sides:
         return Note("compare.needed_both", turns=needed.turns)
     return Note("compare.needed_days" if needed.days else "compare.needed", turns=needed.turns, days=needed.days)
+
+
+def named_masks(text: str | None) -> str | None:
+    """A stand-in could be taken for a real value, and differs from one store's key to the next."""
+    for name, pattern in STAND_INS.items():
+        text = text and re.sub(pattern, name, text)
+    return text

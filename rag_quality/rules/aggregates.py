@@ -12,6 +12,8 @@ def counted(condition: str) -> str:
 
 
 FINISHED = counted(IS_FINISHED)
+SUCCEEDED = counted("status = 'success'")
+ANSWERED = counted(f'"answered" and {IS_FINISHED}')
 
 
 def of_metric(metric: Metric) -> dict[str, str]:
@@ -55,7 +57,7 @@ def of_contracts(rules: RuleSet) -> dict[str, tuple[str, str]]:
 def of_all(rules: RuleSet) -> list[str]:
     metrics = [metric for metric in rules.metrics.values() if metric.column and metric.kind in ("rate", "mean")]
     return [
-        *(TURNS, FINISHED, OLDEST, NEWEST),
+        *(TURNS, FINISHED, SUCCEEDED, ANSWERED, OLDEST, NEWEST),
         *(sql for metric in metrics for sql in of_metric(metric).values()),
         *of_evidence(rules).values(),
         *of_events(rules).values(),

@@ -24,7 +24,7 @@ from rag_quality.rules.model import (
     faults_column,
 )
 from rag_quality.rules.ordering import link
-from rag_quality.rules.packs import load_pack
+from rag_quality.rules.packs import GateRole, load_pack
 from rag_quality.sqltext import identifier, literal, literals
 from rag_quality.store.connection import Store
 
@@ -70,7 +70,8 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
         "answer": "answer is not null",
         "route": "route is not null",
     }
-    definitions = common.metrics | pack.metrics | guardrails.metrics | config.metrics
+    definitions = {**common.metrics, **pack.metrics, **guardrails.metrics, **config.metrics}
+    roles = {name: own.gate for name, own in (common.metrics | pack.metrics | load_pack("guardrails").metrics).items()}
     drafts = [Rule(name, sql, f"signals.{name}", name in config.signals) for name, sql in signals.items()]
     drafts += [Rule(evidence_column(name), sql, name) for name, sql in evidence.items()]
     for name, contract in contracts.items():
@@ -84,7 +85,9 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
     rules, lacking = link(store, drafts)
     metrics = {
         name: replace(
-            _metric(name, definition, name in config.metrics, rules, lacking), is_guardrail=name in guardrails.metrics
+            _metric(name, definition, name in config.metrics, rules, lacking),
+            is_guardrail=name in guardrails.metrics,
+            gate=roles.get(name, GateRole()),
         )
         for name, definition in definitions.items()
     }

@@ -42,11 +42,19 @@ class RuleFailure(ConfigError):
 
 
 def load_rules(store: Store, settings: Settings) -> RuleSet:
-    seen = set(json.loads(store.setting("known_events") or "[]"))
+    seen = _known_events(store)
     detected = max(PACK_NAMES, key=lambda name: len(seen.intersection(load_pack(name).events)))
     if not seen and store.value(f"select bool_and(contains(coalesce(notes, ''), '{PROMPT_LOG_NOTE}')) from parts"):
         detected = PROMPT_LOG
     return assemble(store, settings.config.pack or detected, settings)
+
+
+def has_known_events(store: Store) -> bool:
+    return bool(_known_events(store))
+
+
+def _known_events(store: Store) -> set[str]:
+    return set(json.loads(store.setting("known_events") or "[]"))
 
 
 def facts_are_current(store: Store, rules: RuleSet, settings: Settings) -> bool:
@@ -120,7 +128,7 @@ def _conditions(store: Store) -> set[str]:
 def _note_known_events(store: Store, first_seq: int) -> None:
     known = literals(event for name in PACK_NAMES for event in load_pack(name).events)
     found = {name for (name,) in store.rows(query("known_events", first_seq=first_seq, known=known))}
-    store.remember("known_events", json.dumps(sorted(found.union(json.loads(store.setting("known_events") or "[]")))))
+    store.remember("known_events", json.dumps(sorted(found | _known_events(store))))
 
 
 def _layers(rules: Iterable[Rule]) -> list[list[Rule]]:

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from rag_quality.config.model import Direction, MetricConfig
+from rag_quality.rules.packs import GateRole
 from rag_quality.sqltext import identifier
 
 # The fields of a turn that the facts table repeats, and those that only the turns table has.
@@ -71,6 +72,7 @@ class Metric(Struct, frozen=True):
     events: frozenset[str] = frozenset()
     lacks_signal: str | None = None
     is_guardrail: bool = False
+    gate: GateRole = GateRole()
 
     @property
     def better(self) -> Direction | None:
@@ -88,6 +90,26 @@ class RuleSet(Struct, frozen=True, dict=True):
     contracts: list[str]
     metrics: dict[str, Metric]
     events: dict[str, str]  # each name that a rule looks for, and the column that says whether a turn has it
+
+    def metric(self, name: str) -> Metric:
+        """By its id, or by the name of one of its values."""
+        return self.metrics[family(name, self.metrics)]
+
+    def better(self, name: str) -> Direction | None:
+        """A share's direction is that of each of its values, but for `none`, which must move against them."""
+        return None if share_value(name, self.metrics) == "none" else self.metric(name).better
+
+    def reads_contracts(self, name: str) -> bool:
+        value = self.rules.get(f"value.{self.metric(name).id}")
+        return bool(value and "keeps_contracts" in value.names)
+
+    def used_by(self, column: str) -> list[Rule]:
+        """The column's rule, and every rule that it rests on."""
+        wanted = {column}
+        for name, rule in reversed(self.rules.items()):
+            if name in wanted:
+                wanted |= rule.names
+        return [rule for name, rule in self.rules.items() if name in wanted]
 
     @cached_property
     def late_names(self) -> list[str]:

@@ -3,15 +3,35 @@
 from functools import cache
 from importlib.resources import files
 
+from msgspec import Struct
+
 from rag_quality.config.loading import parse_toml
-from rag_quality.config.model import RulesConfig
+from rag_quality.config.model import ContractConfig, MetricConfig
+from rag_quality.config.units import Amount
 
 PROMPT_LOG = "prompt-log"
 PACK_NAMES = ("standard", "welfare-ai", PROMPT_LOG)
 PROMPT_LOG_NOTE = "note.prompt_log"  # among the notes of each part that was read as one
 
 
-class Pack(RulesConfig, frozen=True):
+class GateRole(Struct, frozen=True):
+    """What a built-in metric is to the gate. A user's metric of the same name takes this over."""
+
+    primary: bool = False  # unless compare.primary is set
+    vital: bool = False  # an agent does not work at all if most turns count
+    quality: bool = False  # it says something about the answers themselves
+    tolerance: Amount | None = None
+    floor: Amount | None = None  # the default tolerance is never less than this
+
+
+class PackMetric(MetricConfig, frozen=True):
+    gate: GateRole = GateRole()
+
+
+class Pack(Struct, frozen=True):
+    signals: dict[str, str] = {}
+    metrics: dict[str, PackMetric] = {}
+    contracts: dict[str, ContractConfig] = {}
     events: list[str] = []  # the names by which the pack is recognised
     private: str = "false"  # SQL over `event`: whose attributes are never stored
 

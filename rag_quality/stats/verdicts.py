@@ -24,6 +24,11 @@ def metric_budgets(directions: Mapping[str, Direction | None], primary: Collecti
     return {name: budget / len(names) for names, budget in groups for name in names}
 
 
+def even_budget(directions: Mapping[str, Direction | None]) -> float:
+    """What each metric with a direction would get if none were primary."""
+    return ERROR_BUDGET / max(sum(map(bool, directions.values())), 1)
+
+
 def route_budgets(budget: float, sizes: Mapping[str, int]) -> tuple[float, dict[str, float]]:
     """A metric's budget for its pooled test, and for each route's. On one route alone the two are the same test."""
     if len(sizes) < 2:

@@ -38,6 +38,10 @@ class Store:
         with self._free_slots, self.connection.cursor() as cursor:
             return cursor.execute(f"set enable_progress_bar = false; use store; {sql}").fetchall()
 
+    def columns(self, sql: str) -> dict[str, Any]:
+        """As numpy arrays, for the thread that opened the store."""
+        return dict(self.connection.execute(sql).fetchnumpy())
+
     def value(self, sql: str) -> Any:
         return self.rows(sql)[0][0]
 
