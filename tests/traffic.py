@@ -38,3 +38,15 @@ def marks(**days):
         number, route = when if isinstance(when, tuple) else (when, None)
         text += f'[[changes]]\nlabel = "{label}"\nat = {day(number)}\n' + (f'route = "{route}"\n' if route else "")
     return text
+
+
+GOOD, BAD = {"slip": 0.05}, {"slip": 0.3}
+
+
+def periods(*parts):
+    """Each part is a number of days, and what the traffic is like then."""
+    rows, start = [], 0
+    for days, behaviour in parts:
+        rows += traffic(start, start + days, **behaviour)
+        start += days
+    return rows

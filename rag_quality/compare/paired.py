@@ -37,6 +37,7 @@ class Measured(NamedTuple):
     quantile: float | None
     better: Direction | None
     values: tuple[Floats, Floats]  # for each turn; NaN outside the denominator
+    weight: float = 1  # in the test
 
 
 class Pairs:
@@ -72,7 +73,7 @@ class Pairs:
             low, high = quantile_band(numpy.concatenate([self._paired_turns(0), self._paired_turns(1)]), quantile)
             harms = self.sign * self._differences(lambda values: numpy.clip(values, low, high))
             allowed *= 0.8 * min(quantile, 1 - quantile)  # the least that such a move of the quantile moves that mean
-        return Differences(units[self.cases], harms, allowed * len(harms))
+        return Differences(units[self.cases], harms, allowed * len(harms), self.measured.weight)
 
     def contrast(self, is_significant: bool, margin_share: float) -> Contrast:
         first, second = self.figures

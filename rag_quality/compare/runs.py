@@ -25,6 +25,8 @@ from rag_quality.sqltext import identifier, literal
 from rag_quality.stats.sign_flips import Floats
 
 MOST_VALUES, MOST_ROUTES = 20, 20  # that are tested by themselves
+# The weight of latency, tokens and cost, which differ in every case and are easy to test, and of all routes together.
+MINOR = 0.1
 
 
 class TestRuns(Design, frozen=True, dict=True):
@@ -109,7 +111,14 @@ class TestRuns(Design, frozen=True, dict=True):
         for name, first, second in zip(columns, before, after, strict=True):
             metric = rules.metric(name)
             is_rate = metric.kind in ("rate", "share")
-            measured = Measured(name, is_rate, metric.quantile or None, rules.better(name), (first, second))
+            measured = Measured(
+                name,
+                is_rate,
+                metric.quantile or None,
+                rules.better(name),
+                (first, second),
+                MINOR if metric.gate.tolerance else 1,
+            )
             found[name] = Pairs(self.matching, measured, self.chosen)
         return found
 
@@ -161,9 +170,9 @@ def _paired_contrasts(runs: TestRuns, tolerance: Tolerance | None) -> tuple[Cont
     routes = sorted(sorted(sizes, key=lambda route: (-sizes[route], route))[:MOST_ROUTES])
     tested: dict[tuple[str | None, str], Pairs] = {(None, name): pairs for name, pairs in runs.pairs.items()}
     for route in routes if len(routes) > 1 else ():
-        chosen = runs.chosen & (matching.routes == route)
+        chosen, weight = runs.chosen & (matching.routes == route), MINOR * sizes[route] / sizes.total()
         tested |= {
-            (route, name): Pairs(matching, pairs.measured, chosen)
+            (route, name): Pairs(matching, pairs.measured._replace(weight=pairs.measured.weight * weight), chosen)
             for name, pairs in runs.pairs.items()
             if family(name) != "route"
         }

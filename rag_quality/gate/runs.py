@@ -28,7 +28,7 @@ from rag_quality.stats.verdicts import harm
 
 BADLY = 0.25  # with nothing to compare with, a rate is bad from this share of turns on its wrong side
 FEWEST_SUSPECT = 3  # cases that broke, less those that were fixed
-SUSPECT_TOLERANCES = 3
+SUSPECT_TOLERANCES = 4
 MOST_RUNNING = 0.02  # of a sample of traffic, whose newest turns may not have finished
 
 

@@ -26,6 +26,7 @@ class Differences(NamedTuple):
     units: Integers  # which unit each difference belongs to; a unit flips as a whole
     values: Floats
     allowed: float = 0  # a total up to this is never significant, so it spends none of the error budget
+    weight: float = 1  # its p-values are divided by this, so a test with less takes less of the budget from the others
 
 
 def adjusted_p_values(tests: Sequence[Differences], *, one_sided: bool) -> list[float]:
@@ -41,7 +42,7 @@ def adjusted_p_values(tests: Sequence[Differences], *, one_sided: bool) -> list[
     codes = _codes(bits)
     ranks = {place: _ranks(tests[place], codes, bits, one_sided) for place in movable}
     strongest_first = sorted(movable, key=lambda place: ranks[place][0])
-    lowest = numpy.full(2**bits, 2**bits)
+    lowest = numpy.full(2**bits, numpy.inf, numpy.float32)
     for place in reversed(strongest_first):
         lowest = numpy.minimum(lowest, ranks[place])
         adjusted[place] = float(numpy.mean(lowest <= ranks[place][0]))
@@ -58,15 +59,17 @@ def _codes(bits: int) -> Integers:
     return numpy.concatenate([single, numpy.random.default_rng(SEED).permutation(rest)])
 
 
-def _ranks(test: Differences, codes: Integers, bits: int, one_sided: bool) -> NDArray[numpy.int32]:
-    """For each flip, how many flips give a total at least as large. The first flip turns nothing."""
+def _ranks(test: Differences, codes: Integers, bits: int, one_sided: bool) -> NDArray[numpy.float32]:
+    """For each flip, how many flips give a total at least as large, over the weight. The first flip turns nothing."""
     scale = abs(test.values).sum()
     by_code = numpy.bincount(codes[test.units % len(codes)], test.values / scale, minlength=2**bits)
     totals = _walsh_hadamard(by_code.astype(numpy.float64))
     totals = totals if one_sided else abs(totals)
     rounding = 1e-11
     at_least = len(totals) - numpy.searchsorted(numpy.sort(totals), totals - rounding)
-    return numpy.where(totals > test.allowed / scale + rounding, at_least, len(totals)).astype(numpy.int32)
+    return numpy.where(totals > test.allowed / scale + rounding, at_least / test.weight, numpy.inf).astype(
+        numpy.float32
+    )
 
 
 def _walsh_hadamard(values: Floats) -> Floats:

@@ -1,3 +1,5 @@
+import gzip
+import json
 import os
 import resource
 import shutil
@@ -211,3 +213,44 @@ def test_ctrl_c_leaves_no_throw_away_store_behind(tmp_path, simulated):
     command.send_signal(signal.SIGINT)
     assert (command.communicate(timeout=60)[1], command.returncode) == (b"", 130)
     assert not list(scratch.iterdir())
+
+
+def test_a_store_of_format_1_opens_whole(cli, report):
+    """The fixture was written by release 56a9c16, and the expected report is that release's."""
+    fixture = Path(__file__).with_name("format-1")
+    Path(STORE).parent.mkdir()
+    Path(STORE).write_bytes(gzip.decompress((fixture / "traces.duckdb.gz").read_bytes()))
+    configure((fixture / "rag-quality.toml").read_text())
+    expected = json.loads((fixture / "report.json").read_text())
+    found = report()
+    assert found["turns"] == expected["turns"]
+    assert {
+        name: [found["metrics"][name][key] for key in ("count", "of", "value")] for name in expected["metrics"]
+    } == expected["metrics"]
+    assert Project().sql_rows("select count(*), count(answer), (select count(*) from spans) from turns").rows == [
+        tuple(expected["rows"])
+    ]
+    assert cli("ingest", write([turn(started_at="2026-12-01")])).code == 0
+    assert report()["turns"]["finished"] == expected["turns"]["finished"] + 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ([("a", 0, "ok", "x"), ("a", 5, "failed", "x")], 2),
+        ([("a", 0, "running", "x"), ("a", 5, "ok", "x")], 1),
+        ([("a", 0, "running", "x"), ("a", 5, "ok", None), ("a", 9, "ok", "x")], 2),
+        ([("a", 0, "running", "x"), ("a", 5, "ok", "y")], 2),
+        ([("a", 0, "ok", "x"), ("a", 0, "ok", "y"), ("a", 0, "ok", "x")], 2),
+        ([("a", 0, "running", "x"), ("a", 0, "ok", "x, reworded")], 1),
+    ],
+)
+def test_rows_with_one_id_are_one_turn_only_if_they_can_be(rows, kept):
+    turns = [
+        {"id": name, "started_at": f"2026-11-02T10:00:0{second}Z", "status": status, "question": question}
+        for name, second, status, question in rows
+    ]
+    project = Project()
+    for name, own in (("all.jsonl", turns), ("again.jsonl", turns[::-1])):
+        project.ingest(write(own, name))
+        assert project.sql_rows("select count(*) from turns").rows == [(kept,)]

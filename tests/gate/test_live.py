@@ -6,7 +6,7 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
 from tests.rows import configure, plain, write
-from tests.traffic import CONTRACT, day, marks, traffic
+from tests.traffic import BAD, CONTRACT, GOOD, day, marks, periods, traffic
 
 PROMPTS = """
 [prompts.search]
@@ -15,22 +15,6 @@ constant = "SEARCH"
 must_contain = ["[ok]", "Summary"]
 must_not_contain = ["${"]
 """
-
-
-@pytest.fixture
-def check(cli):
-    def call(rows, config="", *arguments, on=None):
-        configure(config + "\n" + CONTRACT)
-        as_of = (
-            day(on) if on else max(row["started_at"] for row in rows if isinstance(row, dict))[:10] + "T23:59:59.999"
-        )
-        outcome = cli("check", write(rows), "--as-of", as_of, "--format", "json", *arguments)
-        outcome.messages = " ".join(
-            f"{found['status']}: {found['message']}" for found in outcome.json["gate"]["checks"]
-        )
-        return outcome
-
-    return call
 
 
 def test_prompt_contracts_need_no_traces_and_name_the_line(cli):
@@ -79,18 +63,6 @@ def test_limits_by_route_on_any_metric_over_the_latest_window_only(check):
     assert found == {(name, None): "pass" for name in ("hitl", "mine", "latency_p95", "tier.regex")} | {
         ("hitl", "B"): "fail"
     }
-
-
-GOOD, BAD = {"slip": 0.05}, {"slip": 0.3}
-
-
-def periods(*parts):
-    """Each part is a number of days, and what the traffic is like then."""
-    rows, start = [], 0
-    for days, behaviour in parts:
-        rows += traffic(start, start + days, **behaviour)
-        start += days
-    return rows
 
 
 @pytest.mark.parametrize(
