@@ -13,8 +13,8 @@ from rag_quality.measure.history import History
 from rag_quality.rules.facts import refresh_facts
 from rag_quality.simulator.agent import play
 from rag_quality.simulator.logbooks import WelfareLogbook
-from rag_quality.sqltext import literal, query
-from rag_quality.store.connection import Store
+from rag_quality.sqltext import literal
+from rag_quality.store.connection import Store, schema
 
 FILL = """
 insert into turns by name
@@ -34,7 +34,7 @@ join (
 def empty_store():
     connection = duckdb.connect(config={"threads": 1}).execute("attach ':memory:' as store; use store")
     store = Store(connection, Path("memory"))
-    store.rows(query("schema"))
+    store.rows(schema())
     return store
 
 

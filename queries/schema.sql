@@ -29,42 +29,7 @@ create table turns (
     case_id varchar
 );
 
--- One row: one telling of a span, a score or a logged event. A trace's rows are folded into its turn.
-create table spans (
-    seq bigint not null,
-    trace_id varchar,
-    span_id varchar,
-    parent_id varchar,
-    role varchar,  -- span; trace (the trace's own fields); score; line (of a log); event (of a turn that has a row)
-    digest ubigint,  -- of its content
-    name varchar,
-    kind varchar,
-    detail varchar,
-    started_at timestamptz,
-    ended_at timestamptz,
-    updated_at timestamptz,
-    position double,  -- orders events whose times tie
-    status varchar,
-    is_interrupt boolean,
-    is_langgraph boolean,
-    session_id varchar,
-    user_id varchar,
-    input struct(text varchar, kinds varchar[]),
-    output struct(text varchar, kinds varchar[]),
-    route varchar,
-    model varchar,
-    prompt_name varchar,
-    prompt_version varchar,
-    input_tokens bigint,
-    output_tokens bigint,
-    cost_usd double,
-    attributes json,
-    marks struct(name varchar, kind varchar, detail varchar, "at" timestamptz, attributes json)[],
-    part varchar,
-    line bigint,
-    problem varchar,
-    case_id varchar
-);
+{{spans}}
 
 -- One row: a turn whose text is erased. A column is added for each rule that had read the text, with what it gave.
 create table kept (seq bigint not null, edition integer not null);

@@ -1,6 +1,7 @@
 """Turns one comparison into checks."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -63,7 +64,7 @@ class Judge:
                     self.check("inconclusive", gaps.thinned_note(name, found), f"{name} thinned"), metric=name
                 )
 
-    @property
+    @cached_property
     def with_gaps(self) -> list[str]:
         """The metrics with a direction that rest on a gap in the logging."""
         return [
@@ -72,8 +73,11 @@ class Judge:
             if (found.vanished or found.thinned) and self._history.rules.better(name)
         ]
 
-    def the_rest(self, primary: list[str], awaited: list[str]) -> Iterator[Check]:
-        """What is tolerated, what passed, and what has too few turns. Only the awaited metrics keep the gate open."""
+    def the_rest(self, primary: list[str], awaited: list[str], how: Note | None = None) -> Iterator[Check]:
+        """What is tolerated, what passed, and what has too few turns. Only the awaited metrics keep the gate open.
+
+        `how` says how the sides were compared.
+        """
         comparison, rules = self.comparison, self._history.rules
         failed = {finding.metric for finding in self.regressions}
         for finding in comparison.findings:
@@ -87,6 +91,8 @@ class Judge:
         for name, contrast in comparison.metrics.items():
             if name in (*failed, *erased) or not rules.better(name) or not (contrast.before.of or contrast.after.of):
                 continue
+            if contrast.verdict == "worse" or name in self.with_gaps:
+                continue  # it has a check of its own
             if name not in undecided or self._rules_out_tolerance(name, contrast):
                 passed.append(name)
             elif name in awaited and contrast.needed and not self.is_accepted:
@@ -95,7 +101,8 @@ class Judge:
                 too_few.append(name)
         if passed:
             key = "check.no_other_regression" if failed else "check.no_regression"
-            yield self.check("pass", Note(key, count=len(passed), metrics=", ".join(passed)))
+            message = Note(key, count=len(passed), metrics=", ".join(passed))
+            yield self.check("pass", Note("check.and", first=message, second=how) if how else message)
         if too_few:
             yield self.check("skipped", Note("check.too_few_listed", metrics=", ".join(too_few)), "too few")
 

@@ -75,13 +75,12 @@ class RunChecks:
         runs, judge = self._runs, self._judge
         if runs.unusable_baseline:
             yield judge.check("skipped", runs.unusable_baseline, "unusable")
-        yield judge.check("skipped", runs.matching_note, "cases")
         yield from self._incomplete()
         found = [
             *map(judge.failure, judge.regressions),
             *judge.gaps(runs.gaps, judge.with_gaps),
             *self._without_baseline(),
-            *judge.the_rest(runs.primary, self._awaited()),
+            *judge.the_rest(runs.primary, self._awaited(), runs.matching_note),
         ]
         for check in found:
             contrast = self.comparison.metrics.get(check.metric or "")

@@ -176,11 +176,15 @@ def _finish(store: Store, writable: bool) -> None:
             leftover.unlink(missing_ok=True)
 
 
+def schema() -> str:
+    return query("schema", spans=query("store/spans"))
+
+
 def _create(path: Path, config: Config) -> None:
     prepare_folder(path)
     with created_whole(path) as draft, _connect(path, config) as connection:
         _attach(connection, draft, NEW_FILE)
-        connection.execute(f"begin; {query('schema')} insert into meta values ('format', '{FORMAT}'); commit")
+        connection.execute(f"begin; {schema()} insert into meta values ('format', '{FORMAT}'); commit")
         connection.execute("checkpoint")
 
 
@@ -214,7 +218,7 @@ def _migrate(store: Store, config: Config, tell: Tell, writable: bool) -> None:
         reopen(for_writing=True)
     with store.transaction():
         for number in range(_format_of(store) + 1, FORMAT + 1):  # another process may have got there first
-            store.rows(query(f"store/format_{number}"))
+            store.rows(query(f"store/format_{number}", spans=query(f"store/format_{number}_spans")))
         store.remember("format", str(FORMAT))
     if not writable:
         reopen(for_writing=False)
