@@ -88,23 +88,53 @@ create or replace temp macro is_usable(moment) as coalesce(moment >= {{earliest}
 
 create or replace temp macro quoted(text) as '''' || left(cleaned(text), 40) || '''';
 
--- Where semicolons part the cells, a comma is the decimal mark, and so 1.234 and 1,234 could mean two things.
-create or replace temp macro amount(text, has_semicolons) as
+create or replace temp macro written_time(text, day_first) as
     case
-        when has_semicolons and regexp_full_match(text, '[1-9]\d{0,2}[.,]\d{3}') then null
-        else coalesce(try_cast(text as double), try_cast(case
-            when regexp_full_match(text, '[1-9]\d{0,2}([,\pZ]\d{3})+(\.\d+)?') then regexp_replace(text, '[,\pZ]', '', 'g')
-            when has_semicolons then replace(text, ',', '.')
-        end as double))
+        when text is null or is_usable(parsed_time(text)) then parsed_time(text)
+        else coalesce(try_cast(as_iso(text, day_first) as timestamptz), parsed_time(text))
     end;
 
-create or replace temp macro amount_problem(field, text, number) as
+create or replace temp macro bare_number(text) as regexp_replace(text, '^(US)?\$|(\$|USD)$|[\pZ'']', '', 'g');
+
+create or replace temp macro may_be_thousands(text, is_typed) as
+    regexp_full_match(text, if(is_typed, '[1-9]\d{0,2},\d{3}', '[1-9]\d{0,2}[.,]\d{3}'));
+
+create or replace temp macro has_decimal_comma(text) as
+    regexp_full_match(text, '\d*,\d+|[1-9]\d{0,2}(\.\d{3})+(,\d+)?') and not may_be_thousands(text, false);
+
+create or replace temp macro has_decimal_point(text) as
+    regexp_full_match(text, '\d*\.\d+|[1-9]\d{0,2}(,\d{3})+(\.\d+)?') and not may_be_thousands(text, false);
+
+-- Only a cell such as 1.234 or 1,234 depends on the column's decimal mark.
+create or replace temp macro written_number(text, is_comma) as try_cast(
     case
-        when text is null or number between 0 and 1e15 then null
-        when lower(text) in ('nan', 'n/a', 'na', 'null', 'none', '\n', '-') then null
-        when regexp_full_match(text, '\d+[.,]\d{3}') then field || ' ' || quoted(text) || ' may or may not be thousands'
-        else field || ' ' || quoted(text) || ' is not a number from 0 up'
+        when has_decimal_comma(text) or (is_comma and may_be_thousands(text, false)) then replace(replace(text, '.', ''), ',', '.')
+        when has_decimal_point(text) or may_be_thousands(text, false) then replace(text, ',', '')
+        else text
+    end as double
+);
+
+create or replace temp macro amount(text, is_comma) as
+    case
+        when not is_comma and try_cast(text as double) is not null then try_cast(text as double)
+        when text is not null then [written_number(bare, is_comma) for bare in [bare_number(text)]][1]
     end;
+
+create or replace temp macro in_range(number) as case when number between 0 and 1e15 then number end;
+
+create or replace temp macro says_none(text) as lower(text) in ('nan', 'n/a', 'na', 'null', 'none', '\n', '-');
+
+-- In a list of chat messages, the text of the last that has one of these roles.
+create or replace temp macro last_said(messages, roles) as [
+    if(json_type(message, 'content') = 'ARRAY', array_to_string(json_extract_string(message, '$.content[*].text'), ''), message ->> 'content')
+    for message in try(from_json(messages, '["json"]')) if list_contains(roles, lower(message ->> 'role'))
+][-1];
+
+-- The keys of a document at every depth, without its values.
+create or replace temp macro shape_of(document) as coalesce(try(json_structure(document)), 'null');
+
+create or replace temp macro has_only_usual_keys(keys) as
+    list_has_all(['id', 'name', 'title', 'kind', 'type', 'detail', 'at', 'attributes', 'payload'], flatten(keys));
 
 -- Whether these events, read by their usual keys, can have lost nothing that a rule would need.
 create or replace temp macro are_whole(events) as

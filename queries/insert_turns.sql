@@ -5,28 +5,61 @@ with fields as (
     from ({{rows}})
 ),
 
+-- A row that shows the mapping to be incomplete is not stored. It says what it has, and the source is read again.
+screened as (
+    select * exclude (late_shape) replace (
+        coalesce(problem, {{late_mark}} || late_shape, case when {{needs_notation}} then {{notation_mark}} end, if({{is_wanted}}, null, ''))
+            as problem,
+        case when late_shape is null then attributes end as attributes,
+        case when late_shape is null then events end as events,
+        case when late_shape is null then parsed_events end as parsed_events
+    )
+    from fields
+),
+
 parsed as (
     select
         *,
-        parsed_time(started_at) as started,
-        parsed_time(updated_at) as updated,
-        {{milliseconds_in_unit}} * nullif(amount(duration_ms, {{has_semicolons}}), 'nan') as duration,
-        nullif(amount(input_tokens, {{has_semicolons}}), 'nan') as tokens_in,
-        nullif(amount(output_tokens, {{has_semicolons}}), 'nan') as tokens_out,
-        nullif(amount(cost_usd, {{has_semicolons}}), 'nan') as cost,
+        written_time(started_at, {{day_first}}) as started,
+        written_time(updated_at, {{day_first}}) as updated,
+        {{numbers}},
         if(status is null, if(is_error(error), 'failed', 'success'), known_status(status)) as known_status,
         coalesce(parsed_events, case when events is not null and not too_deep(events) then {{usual_events}} end) as usual,
         cleaned_with_kinds(question) as clean_question,
         cleaned_with_kinds(answer) as clean_answer
-    from fields
-    where {{is_wanted}}
+    from screened
+),
+
+-- A stated total settles whether cached and reasoning tokens come on top of the others.
+counted as (
+    select
+        *,
+        in_range(numbers.duration_ms) * milliseconds_in_unit as duration,
+        {{unreadable}} as unreadable,
+        nullif(in_range(numbers.total_tokens), 0) as total,
+        -- Loggers write 0 where the provider gave no count.
+        coalesce(total, list_sum([numbers.input_tokens, numbers.output_tokens]), numbers.total_tokens) = 0
+            and known_status = 'success' as is_uncounted,
+        total is null and (is_uncounted or list_has_any(unreadable, ['input_tokens', 'output_tokens'])) as lacks_tokens,
+        case when not coalesce(lacks_tokens, false) and coalesce(numbers.output_tokens <= total, true) then in_range(numbers.output_tokens) end
+            as tokens_out,
+        case when not coalesce(lacks_tokens, false) then coalesce(
+            total - coalesce(tokens_out, 0),
+            numbers.input_tokens + coalesce(in_range(numbers.cache_read_tokens), 0) + coalesce(in_range(numbers.cache_write_tokens), 0),
+            in_range(numbers.total_tokens)
+        ) end as tokens_in,
+        if(is_uncounted, nullif(in_range(numbers.cost_usd), 0), in_range(numbers.cost_usd)) as cost
+    from parsed
 ),
 
 logged as (
     select
         * exclude (usual),
-        case when are_whole(usual) then usual when not too_deep(events) then loose_events({{event_texts}}) end as logged
-    from parsed
+        case
+            when parsed_events is not null or (are_whole(usual) and has_only_usual_keys(try(json_keys(events, '$[*]')))) then usual
+            when not too_deep(events) then loose_events({{event_texts}})
+        end as logged
+    from counted
 ),
 
 named as (
@@ -49,20 +82,16 @@ select
     case
         when problem is not null then problem
         when started_at is null then 'no usable time: started_at is missing'
-        when started is null then 'no usable time: started_at ' || quoted(started_at) || ' is not an ISO 8601 time'
+        when started is null then 'no usable time: started_at ' || quoted(started_at) || ' is not a time'
         when not is_usable(started) then 'no usable time: started_at ' || quoted(started_at) || ' is not in {{years}}'
-        when updated_at is not null and updated is null then 'updated_at ' || quoted(updated_at) || ' is not an ISO 8601 time'
+        when updated_at is not null and updated is null then 'updated_at ' || quoted(updated_at) || ' is not a time'
         when updated_at is not null and not is_usable(updated) then 'updated_at ' || quoted(updated_at) || ' is not in {{years}}'
         when known_status is null then 'unknown status ' || quoted(status) || '; map it under [source.columns]'
         when strlen(events) > {{max_bytes}} or strlen(answer) > {{max_bytes}} then {{too_long}}
         when logged is null and too_deep(events) then 'events are nested deeper than the limit of {{max_nesting}} levels'
         when logged is null and events != 'null' then 'events is not a JSON array'
-        else coalesce(
-            amount_problem('duration_ms', duration_ms, duration),
-            amount_problem('input_tokens', input_tokens, tokens_in),
-            amount_problem('output_tokens', output_tokens, tokens_out),
-            amount_problem('cost_usd', cost_usd, cost)
-        )
+        -- Words in place of a duration are the mark of a row whose cells have shifted.
+        when numbers.duration_ms is null and not says_none(duration_ms) then 'duration_ms ' || quoted(duration_ms) || ' is not a number'
     end as problem,
     case
         when id is not null then stored_id(id)
@@ -95,5 +124,6 @@ select
         'at': event.at,
         'attributes': case when {{is_private}} then null else cleaned_json(event.attributes, user_id) end
     }), []) as events,
-    {'question': clean_question.kinds, 'answer': clean_answer.kinds} as masked
+    {'question': clean_question.kinds, 'answer': clean_answer.kinds} as masked,
+    {'absent': absent, 'nulls': nulls, 'unreadable': unreadable} as unknown
 from named

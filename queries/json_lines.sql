@@ -1,12 +1,12 @@
--- One row: a line of JSON with its keys, or with its problem. A blank line or a plain log line has
--- an empty problem, and is dropped later: a filter here would be pushed down, and parse each line once more.
+-- One row: a line of JSON with its keys, or with its problem. A plain log line has an empty problem,
+-- and a blank line a blank one. They are dropped later: a filter here would be pushed down, and parse each line once more.
 with tried as (
     select *, case when "#problem" is null and not too_deep(json) then try(json_keys(json)) end as first_keys
     from incoming
 ),
 
 mended as (
-    select * replace (
+    select case when first_keys is null then regexp_full_match(json, '\s*') end as is_blank, * replace (
         case
             when first_keys is not null or "#problem" is not null then json
             when is_log_line(json) then without_half_characters(regexp_extract(json, '\{\s*".*'))
@@ -29,7 +29,7 @@ select
     "#line",
     case
         when "#problem" is not null then "#problem"
-        when keys is null and regexp_full_match(json, '\s*') then ''
+        when keys is null and regexp_full_match(json, '\s*') then if(is_blank, ' ', '')
         when keys is null and too_deep(json) then 'nested deeper than the limit of {{max_nesting}} levels'
         when keys is null then 'broken JSON'
         when not starts_with(json, '{') and json_type(json) != 'OBJECT' then 'not a JSON object'

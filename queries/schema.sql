@@ -26,7 +26,10 @@ create table turns (
     line bigint,
     is_folded boolean default false,  -- made from spans, with no row of its own
     problem varchar,  -- set only inside an ingest, on rows bound for rejects
-    case_id varchar
+    case_id varchar,
+    -- Some of the fields without a value, by why: the row had no such key, a null, or something unreadable.
+    unknown struct(absent varchar[], nulls varchar[], unreadable varchar[]),
+    shares_id boolean  -- another turn has the same id
 );
 
 {{spans}}
@@ -40,10 +43,11 @@ create table parts (
     source varchar not null,
     fingerprint varchar,
     mapping varchar not null,  -- the source settings that it was read under
-    notes varchar,  -- how its columns were understood
     bookmark varchar,  -- how far a log has been read
     modified_at timestamptz,  -- of a file
-    is_undated boolean  -- it has no time column, so its turns are dated by modified_at
+    reading json,  -- how its rows were understood
+    copies bigint,  -- its rows that were another version of a turn or span
+    skipped bigint  -- its rows that tell of no turn, such as plain log lines
 );
 
 -- One row: a row of a part that could not be used.

@@ -13,12 +13,12 @@ from rag_quality.changes.git import HistoryError, Repository
 from rag_quality.changes.prompt_text import DATA, SCRIPTS, constants_in, decoded
 from rag_quality.config.appending import toml_string
 from rag_quality.config.model import Settings
-from rag_quality.ingest.results import mapping_notes
+from rag_quality.ingest.mapping import stored_mappings
 from rag_quality.measure.history import History
 from rag_quality.sources.opening import is_url, variable_holding
 from rag_quality.sqltext import literal, query
 
-MOST_EVENTS, MOST_PROMPTS = 15, 20
+MOST_EVENTS, MOST_PROMPTS, MOST_COLUMNS = 15, 20, 40
 SHORTEST_PROMPT, LARGEST_FILE = 20, 10**6
 WHOLE_FILES = (".txt", ".md", ".prompt", ".prompty", ".j2", ".jinja", ".jinja2", ".mustache", ".hbs")
 # A signal, and what the name of an event that shows it might hold.
@@ -49,7 +49,10 @@ def starter_config(location: str, settings: Settings, history: History | None) -
         if scope
         else []
     )
-    notes = mapping_notes(history.store) if history else []
+    mappings = stored_mappings(history.store) if history else []
+    doubts = {doubt.field: doubt for mapping in mappings for doubt in mapping.doubts}
+    mapped = {field: column for mapping in mappings for field, column in mapping.recognised.items()}
+    taken = {column.name for mapping in mappings for columns in mapping.fields.values() for column in columns}
     environment = Environment(
         loader=PackageLoader("rag_quality.reports", "."), undefined=StrictUndefined, trim_blocks=True
     )
@@ -63,15 +66,12 @@ def starter_config(location: str, settings: Settings, history: History | None) -
             source=_source(location, folder),
             table=settings.config.source.table if is_url(location) else None,
             pack=scope.rules.pack if scope and "known_events" in scope.overview.evidence else None,
-            unfound=_unfound(history) if history else WANTED,
-            others=[name for (name,) in history.store.rows(query("other_columns"))] if history else [],
-            mapped=[
-                pair.split(" ← ")
-                for note in notes
-                if note.key == "note.mapped"
-                for pair in str(note.values["pairs"]).split(", ")
+            unfound={field: use for field, use in _unfound(history).items() if field not in doubts},
+            others=list(dict.fromkeys(name for mapping in mappings for name in mapping.others if name not in taken))[
+                :MOST_COLUMNS
             ],
-            unclear=[note.values for note in notes if "field" in note.values],
+            mapped={field: column.setting for field, column in mapped.items()},
+            doubts=list(doubts.values()),
             events=events[:MOST_EVENTS],
             signals={
                 signal: next((name for name, _ in events if re.search(hint, name, re.IGNORECASE)), "…")
@@ -84,7 +84,9 @@ def starter_config(location: str, settings: Settings, history: History | None) -
     )
 
 
-def _unfound(history: History) -> dict[str, str]:
+def _unfound(history: History | None) -> dict[str, str]:
+    if not history:
+        return WANTED
     found: dict[str, bool] = history.store.value(query("found_fields"))
     return {field: use for field, use in WANTED.items() if not found.get(field, True)}
 

@@ -12,14 +12,15 @@ from msgspec.structs import replace
 
 from rag_quality.config.model import RetentionConfig, Settings
 from rag_quality.errors import UsageError
-from rag_quality.ingest.forgetting import Cutoffs, count_erased, due_cutoffs, forget
+from rag_quality.ingest.accounting import refresh_account
+from rag_quality.ingest.forgetting import Cutoffs, count_erased, due_cutoffs, forget, is_known_prompt_log
 from rag_quality.ingest.mapping import Purpose
 from rag_quality.ingest.results import Ingested, Listener, Pruned
-from rag_quality.ingest.run import Survey, changed, ingest, survey
+from rag_quality.ingest.run import Survey, changed, gone, ingest, survey
+from rag_quality.rules.contents import stored_contents
 from rag_quality.rules.day_sums import refresh_sums
-from rag_quality.rules.facts import facts_are_current, has_known_events, load_rules
+from rag_quality.rules.facts import facts_are_current, load_rules
 from rag_quality.rules.model import RuleSet
-from rag_quality.rules.packs import PROMPT_LOG
 from rag_quality.sources.base import Reach
 from rag_quality.sources.opening import configured_locations, open_sources
 from rag_quality.store.connection import Store, open_store
@@ -57,14 +58,15 @@ class Workspace(Struct, frozen=True):
         with self._opened(self.store_path, writable=True) as store:
             ingest(store, [], self.settings, self.listener, retain=False)
             rules = load_rules(store, self.settings)
-            if cutoffs is None and config.retention == RetentionConfig() and rules.pack != PROMPT_LOG:
+            if cutoffs is None and config.retention == RetentionConfig() and not is_known_prompt_log(store, config):
                 raise UsageError("say what to erase: --older-than 30d, --before TIME, or [retention] in the config")
-            cutoffs = cutoffs or due_cutoffs(store, rules, config, grace=timedelta())
+            cutoffs = cutoffs or due_cutoffs(store, config, grace=timedelta())
             if dry_run:
                 return replace(count_erased(store, cutoffs or Cutoffs()), dry_run=True)
             with store.transaction():
                 pruned = forget(store, rules, cutoffs)
                 refresh_sums(store, rules)
+                refresh_account(store)
             return pruned
 
     @contextmanager
@@ -102,7 +104,7 @@ class Workspace(Struct, frozen=True):
             stored = None if locations else stack.enter_context(self.reading(()))
             like = stored[0].path if stored else None
             before = stack.enter_context(self.reading([baseline], None, "test run", like))
-            workspace = self._with_pack(before[1].pack) if has_known_events(before[0]) else self
+            workspace = self._with_pack(before[1].pack) if stored_contents(before[0]).known_events else self
             run = stored or stack.enter_context(workspace.reading(locations, None, "test run", before[0].path))
             if run[1].pack != before[1].pack:
                 before = stack.enter_context(
@@ -123,8 +125,9 @@ class Workspace(Struct, frozen=True):
                     rules = load_rules(store, self.settings)
                     if facts_are_current(store, rules, self.settings) and not (
                         changed(store, surveys, self.settings)
+                        or gone(store, surveys)
                         or store.awaits_rewrite
-                        or (retain and due_cutoffs(store, rules, self.settings.config))
+                        or (retain and due_cutoffs(store, self.settings.config))
                     ):
                         stack.enter_context(attempt.pop_all())
                         return store, rules

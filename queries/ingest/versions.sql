@@ -67,6 +67,8 @@ told_apart as (
 select
     seq,
     id,
+    part,
+    is_folded,
     turn,
     updated_at,
     status,

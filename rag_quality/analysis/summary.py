@@ -7,12 +7,15 @@ from rag_quality.analysis.trend import short_trend
 from rag_quality.compare.primary import primary_metrics
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
-from rag_quality.ingest.results import first_rejects, mapping_notes
+from rag_quality.ingest.accounting import stored_account
+from rag_quality.ingest.mapping import mapping_notes
+from rag_quality.ingest.results import first_rejects
 from rag_quality.measure.concurrency import both
 from rag_quality.measure.estimates import estimate_all, estimate_groups, shown_metrics
 from rag_quality.measure.history import History
 from rag_quality.measure.scope import ALL, Key, Scope
 from rag_quality.messages import Note
+from rag_quality.results import numbers
 from rag_quality.results.reports import Contract, Estimates, Period, Report, Turns, definition_of
 from rag_quality.rules.aggregates import of_contracts
 from rag_quality.rules.model import Metric
@@ -26,7 +29,7 @@ CLOCK_SKEW = timedelta(hours=1)
 def summarise(history: History, notes: list[Note], by: str | None = None) -> Report:
     scope, store, selection = history.period, history.store, history.selection
     overview, shown = scope.overview, shown_metrics(scope)
-    rejected = store.value("select count(*) from rejects")
+    account = stored_account(store)
     estimates, trend = both(lambda: estimate_all(scope), lambda: short_trend(history))
     metrics, routes = estimates
     after_newest = overview.newest and overview.newest + TICK
@@ -36,10 +39,13 @@ def summarise(history: History, notes: list[Note], by: str | None = None) -> Rep
             history.local(selection.until or after_newest),
             history.zone.key,
         ),
-        turns=Turns(overview.finished, overview.turns - overview.finished, rejected, scope.distinct("conversation")),
+        turns=Turns(
+            overview.finished, overview.turns - overview.finished, account.rows.rejected, scope.distinct("conversation")
+        ),
+        rows=account.rows,
         metrics=metrics,
         comparisons=[],
-        notes=notes + mapping_notes(store) + _notes(history),
+        notes=[*notes, *mapping_notes(store), *account.notes(), *_notes(history)],
         routes=routes,
         by=by,
         groups=_groups(scope, shown, by) if by else {},
@@ -87,6 +93,9 @@ def _notes(history: History) -> list[Note]:
         if not metric.is_guardrail and (reason := scope.missing(metric)):
             by_reason[reason].append(metric.id)
     notes += [Note("note.missing", metrics=", ".join(names), reason=reason) for reason, names in by_reason.items()]
+    for field, since in scope.rules.logged_since.items():
+        if scope.overview.oldest and scope.overview.oldest < since:
+            notes.append(Note("note.logged_since", field=field, at=numbers.moment(history.local(since))))
     if history.newest and history.newest > history.selection.now + CLOCK_SKEW:
         notes.append(Note("note.future", newest=f"{history.local(history.newest):%Y-%m-%d %H:%M}"))
     return notes

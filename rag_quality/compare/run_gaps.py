@@ -9,7 +9,7 @@ from rag_quality.measure.cases import names_logged
 from rag_quality.measure.counts import Counts
 from rag_quality.measure.scope import Scope
 from rag_quality.results.reports import Contrast
-from rag_quality.rules.model import Metric, evidence_column
+from rag_quality.rules.model import Metric, evidence_column, value_column
 from rag_quality.sqltext import identifier
 
 EVENT_EVIDENCE = frozenset({"events", "known_events"})
@@ -41,7 +41,7 @@ class RunGaps(Gaps):
             return True
         if contrast.after.count or not contrast.before.count or metric.better != "lower":
             return False
-        strings = {text for rule in self.after.scope.rules.used_by(f"value.{metric.id}") for text in rule.strings}
+        strings = {text for rule in self.after.scope.rules.used_by(value_column(metric.id)) for text in rule.strings}
         return any(
             text.removeprefix("$.").partition(".")[0] == name or text == name for name in self._lost for text in strings
         )

@@ -32,6 +32,8 @@ class SourceConfig(Struct, frozen=True):
     timezone: Zone | None = None
     columns: dict[str, str] = {}
     events: EventsConfig = EventsConfig()
+    day_first: bool | None = None
+    decimal_mark: Literal[".", ","] | None = None
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.url, self.url_env, self.path))) > 1:
@@ -156,6 +158,10 @@ class JudgeConfig(Struct, frozen=True):
             raise ValueError("at least one criterion needs a weight above zero")
 
 
+class ScoreConfig(Struct, frozen=True):
+    better: Direction | None = None
+
+
 class RetentionConfig(Struct, frozen=True):
     text: Lifetime | None = None
     turns: Lifetime | None = None
@@ -213,6 +219,7 @@ class Config(RulesConfig, frozen=True):
     gate: GateConfig = GateConfig()
     permissions: PermissionsConfig = PermissionsConfig()
     judge: JudgeConfig = JudgeConfig()
+    scores: dict[str, ScoreConfig] = {}
     retention: RetentionConfig = RetentionConfig()
     patterns: PatternsConfig = PatternsConfig()
 

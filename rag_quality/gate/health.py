@@ -12,7 +12,7 @@ from rag_quality.measure.recent import sameness
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
 from rag_quality.results.checks import Check, Status
-from rag_quality.rules.model import Metric
+from rag_quality.rules.model import Metric, value_column
 
 SAME_ANSWER = "same-answer"  # its id in gate.accept
 NEWEST_ANSWERS, FEWEST_ALIKE, VARIED = (20, 500), 10, 0.25
@@ -124,7 +124,7 @@ def quality_unmeasured(counts: Counts) -> Iterator[Check]:
     def measures_quality(metric: Metric) -> bool:
         if not metric.is_users or not metric.better or not metric.column:
             return metric.gate.quality and is_logged(metric, counts)
-        fields = {name for rule in rules.used_by(f"value.{metric.id}") for name in rule.names}
+        fields = {name for rule in rules.used_by(value_column(metric.id)) for name in rule.names}
         return bool(fields & {"answer", "attributes", "events"}) and counts.scope.has_values(metric)
 
     if not any(map(measures_quality, rules.metrics.values())):

@@ -23,7 +23,8 @@ MOST_TRIES = 256
 
 
 def is_name(sql: str) -> bool:
-    return bool(re.fullmatch(r'[^\W\d]\w*|"[^"]+"', sql))
+    """Of a column, or of a value nested in one."""
+    return bool(re.fullmatch(r'[^\W\d]\w*(\.\w+)*|"[^"]+"', sql))
 
 
 def define_expressions(store: Store, overrides: dict[str, str]) -> dict[str, list[str]]:
@@ -42,7 +43,9 @@ def _define(store: Store, field: str, sql: str, columns: list[str]) -> None:
     """CSV has no types, so each column is read in the first way that the expression accepts."""
     names, errors = list(map(identifier, columns)), []
     readings = sorted(READINGS, key=lambda reading: field in NUMBER_FIELDS and "double" not in reading)
-    for chosen in islice(product(readings, repeat=len(names)), MOST_TRIES):
+    # DuckDB would take a number for JSON too, and find nothing in it.
+    options = [["{}"] if _is_read_as_json(column, sql) else readings for column in columns]
+    for chosen in islice(product(*options), MOST_TRIES):
         arguments = ", ".join(reading.format(name) for reading, name in zip(chosen, names, strict=True))
         samples = ", ".join(READINGS[reading] for reading in chosen)
         try:
@@ -53,3 +56,8 @@ def _define(store: Store, field: str, sql: str, columns: list[str]) -> None:
         except (duckdb.ProgrammingError, duckdb.DataError) as error:
             errors.append(first_line(error))
     raise ConfigError(f"source.columns.{field}: {errors[0]}")
+
+
+def _is_read_as_json(column: str, sql: str) -> bool:
+    name = rf'(?<![\w.])"?{re.escape(column)}"?'
+    return bool(re.search(rf"{name}\s*(::\s*json\b|->)|\bjson_\w+\(\s*{name}", sql, re.IGNORECASE))

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from rag_quality.config.model import Config
 from rag_quality.config.units import EARLIEST
+from rag_quality.ingest.mapping import stored_mappings
 from rag_quality.ingest.results import Pruned
 from rag_quality.rules.erased import keep_values
 from rag_quality.rules.model import RuleSet
@@ -41,10 +42,18 @@ def past_cutoffs(store: Store) -> Cutoffs:
     return Cutoffs(*(datetime.fromisoformat(moment) if moment else EARLIEST for moment in stored))
 
 
-def due_cutoffs(store: Store, rules: RuleSet, config: Config, grace: timedelta = GRACE) -> Cutoffs | None:
+def is_known_prompt_log(store: Store, config: Config) -> bool:
+    """A guess at the kind of source must never erase."""
+    mappings = stored_mappings(store)
+    if config.pack:
+        return config.pack == PROMPT_LOG
+    return bool(mappings) and all(mapping.prompt_log == "known" for mapping in mappings)
+
+
+def due_cutoffs(store: Store, config: Config, grace: timedelta = GRACE) -> Cutoffs | None:
     """What the retention setting asks for, if any turn is overdue."""
     text, turns = config.retention.text, config.retention.turns
-    ages = (PROMPT_LOG_TEXT if text is None and rules.pack == PROMPT_LOG else text, turns)
+    ages = (PROMPT_LOG_TEXT if text is None and is_known_prompt_log(store, config) else text, turns)
     if ages == (None, None):
         return None
     now, overdue = (

@@ -14,28 +14,35 @@ from rag_quality.errors import ConfigError
 from rag_quality.sqltext import literal, query
 from rag_quality.store.connection import Store
 
+READER = 2  # raise it when a release recognises more in the same rows, so that stores read their sources again
 TELLING_FIELDS = ("session_id", "user_id", "route", "model")  # with the time, they tell rows apart even once erased
 
 
-class SourceSettings(Struct, frozen=True):
+class SourceSettings(Struct, frozen=True, omit_defaults=True):
     """Those that decide what a row becomes."""
 
     timezone: str | None
     columns: dict[str, str]
     events: EventsConfig
+    day_first: bool | None = None
+    decimal_mark: str | None = None
+    reader: int = 1
 
     @classmethod
     def of(cls, source: SourceConfig) -> "SourceSettings":
-        return cls(source.timezone.key if source.timezone else None, source.columns, source.events)
+        zone = source.timezone.key if source.timezone else None
+        return cls(zone, source.columns, source.events, source.day_first, source.decimal_mark, READER)
 
     @property
     def literal(self) -> str:
         return literal(msgspec.json.encode(self, order="sorted").decode())
 
     def differs_in(self, other: "SourceSettings", field: str) -> bool:
-        return self.columns.get(field) != other.columns.get(field) or (
-            field.endswith("_at") and self.timezone != other.timezone
-        )
+        if self.columns.get(field) != other.columns.get(field):
+            return True
+        if field.endswith("_at"):
+            return (self.timezone, self.day_first) != (other.timezone, other.day_first)
+        return self.reader != other.reader and field not in ("id", *self.columns)  # it may be recognised only now
 
 
 class Remapping:
@@ -73,7 +80,11 @@ class Remapping:
         replaced = 0
         for before, seqs in self._earlier if is_read_again or self._is_first else ():
             replaced += self._drop_turns(before, seqs, is_read_again)
-            if (before.events, before.timezone) != (self._now.events, self._now.timezone):
+            if (before.events, before.timezone, before.reader) != (
+                self._now.events,
+                self._now.timezone,
+                self._now.reader,
+            ):
                 self._drop_events(before, seqs, is_read_again)
         return replaced
 

@@ -1,11 +1,11 @@
 """What an ingest reports, while it runs and after."""
 
-import json
 from collections.abc import Callable
 from datetime import datetime
 
 from msgspec import Struct
 
+from rag_quality.ingest.mapping import Mapping
 from rag_quality.messages import Note
 from rag_quality.result import Result, Tabular, tabulate
 from rag_quality.store.connection import Store
@@ -27,11 +27,10 @@ class Reject(Struct, frozen=True):
 class Reading(Struct, frozen=True):
     """How one part was understood, and which of its lines were read."""
 
-    notes: str | None = None
+    mapping: Mapping | None = None
     bookmark: str | None = None
     first_line: int = 1
     modified_at: datetime | None = None
-    is_undated: bool = False
 
 
 class Pruned(Result, frozen=True):
@@ -80,9 +79,3 @@ class Listener(Struct, frozen=True):
 def first_rejects(store: Store, table: str) -> list[Reject]:
     rows = store.rows(f"select part, line, id, cause from {table} order by part, line, id limit {SHOWN_REJECTS}")
     return [Reject(*row) for row in rows]
-
-
-def mapping_notes(store: Store, table: str = "parts") -> list[Note]:
-    """How the sources' columns were understood."""
-    stored = store.rows(f"select distinct notes from {table} where notes is not null order by notes")
-    return list(dict.fromkeys(Note(key, **values) for (notes,) in stored for key, values in json.loads(notes)))

@@ -1,24 +1,31 @@
 """An ingest from start to finish. It is all or nothing."""
 
-import json
 from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
+import msgspec
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from rag_quality.config.model import Settings
 from rag_quality.errors import MappingError, SourceError
+from rag_quality.ingest.accounting import refresh_account
 from rag_quality.ingest.forgetting import drop_forgotten, due_cutoffs, forget
-from rag_quality.ingest.mapping import SAY_WHICH, Purpose
+from rag_quality.ingest.mapping import Purpose, mapping_notes, say_which, stored_mappings
 from rag_quality.ingest.remapping import Remapping, SourceSettings
-from rag_quality.ingest.results import Ingested, Listener, Reading, first_rejects, mapping_notes
+from rag_quality.ingest.results import Ingested, Listener, Reading, first_rejects
 from rag_quality.rules.day_sums import refresh_sums
 from rag_quality.rules.facts import RuleFailure, define_macros, refresh_facts
-from rag_quality.sources.base import Source
+from rag_quality.sources.base import ReadAgain, Source
 from rag_quality.sources.fields import check_overrides
-from rag_quality.sqltext import literal, query
+from rag_quality.sqltext import literal, literals, query
 from rag_quality.store.connection import Store
+
+if TYPE_CHECKING:
+    from rag_quality.ingest.loading import Loader
 
 
 class Survey(Struct, frozen=True):
@@ -31,11 +38,21 @@ class Survey(Struct, frozen=True):
 
 def survey(sources: Sequence[Source], settings: Settings, purpose: Purpose) -> list[Survey]:
     check_overrides(settings.config.source.columns)
-    surveys = [Survey(source, source.parts(), purpose) for source in sources]
-    for found in surveys:
-        if not found.parts:
-            raise SourceError(f"no usable row in {found.source.name}: it has no rows")
-    return surveys
+    return [Survey(source, source.parts(), purpose) for source in sources]
+
+
+def gone(store: Store, surveys: list[Survey]) -> list[str]:
+    """The parts with rejected or passed-over rows that no longer exist, such as a log that was rotated away."""
+    troubled = "copies + skipped > 0 or name in (select part from rejects)"
+    stored = store.rows(f"select name, source, modified_at is not null from parts where {troubled}") if surveys else []
+    present = {found.source.name: found.parts for found in surveys}
+    return [
+        name
+        for name, source, is_file in stored
+        if (
+            Path(name).is_absolute() and not Path(name).exists() if is_file else name not in present.get(source, {name})
+        )
+    ]
 
 
 def changed(store: Store, surveys: list[Survey], settings: Settings) -> list[Survey]:
@@ -50,36 +67,60 @@ def changed(store: Store, surveys: list[Survey], settings: Settings) -> list[Sur
 
 def ingest(store: Store, surveys: list[Survey], settings: Settings, listener: Listener, *, retain: bool) -> Ingested:
     """Read what has changed, and bring the facts up to date. With `retain`, apply the retention setting too."""
-    try:
-        return _ingest(store, surveys, settings, listener, retain, one_by_one=False)
-    except RuleFailure:
-        return _ingest(store, surveys, settings, listener, retain, one_by_one=True)
-    except duckdb.OutOfMemoryException:
-        if store.is_frugal:
-            raise
-    listener.tell("These turns are large, so they are read again in less memory. A higher memory_limit is quicker.")
-    with store.frugal():
-        return ingest(store, surveys, settings, listener, retain=retain)
+    for found in surveys:
+        is_known = store.value(f"select count(*) from parts where source = {literal(found.source.name)}")
+        if not found.parts and not is_known:
+            raise SourceError(f"no usable row in {found.source.name}: it has no rows")
+    unread, loader, one_by_one = changed(store, surveys, settings), None, False
+    if unread:
+        from rag_quality.ingest.loading import Loader
+
+        loader = Loader(store, settings, unread[0].purpose, listener, _read_alike(settings))
+    with ExitStack() as stack:
+        while True:
+            try:
+                return _ingest(store, surveys, settings, listener, loader, retain=retain, one_by_one=one_by_one)
+            except ReadAgain:
+                continue
+            except RuleFailure:
+                if one_by_one:
+                    raise
+                one_by_one = True
+            except duckdb.OutOfMemoryException:
+                if store.is_frugal:
+                    raise
+                listener.tell(
+                    "These turns are large, so they are read again in less memory. A higher memory_limit is quicker."
+                )
+                stack.enter_context(store.frugal())
 
 
 def _ingest(
-    store: Store, surveys: list[Survey], settings: Settings, listener: Listener, retain: bool, one_by_one: bool
+    store: Store,
+    surveys: list[Survey],
+    settings: Settings,
+    listener: Listener,
+    loader: "Loader | None",
+    *,
+    retain: bool,
+    one_by_one: bool,
 ) -> Ingested:
     unread = changed(store, surveys, settings)
     unchanged = sum(len(found.parts) for found in surveys) - sum(len(found.parts) for found in unread)
     first_seq, outcome = int(store.setting("next_seq") or 1), Ingested(parts_unchanged=unchanged)
     expressions = _prepare(store, settings) if unread else {}
     with store.transaction():
-        if unread:
-            from rag_quality.ingest.loading import load
-
+        lost = gone(store, surveys)
+        if loader:
             marks = dict(store.rows(f"select name, bookmark from parts where {_read_alike(settings)}"))
             parts = {found.source: {name: marks.get(name) for name in found.parts} for found in unread}
-            readings = load(store, parts, unread[0].purpose, settings, expressions, listener)
-            outcome = _settle(store, unread, settings, readings, first_seq, unchanged)
+            outcome = _settle(store, unread, settings, loader.load(parts, expressions), first_seq, unchanged)
+        if lost:
+            store.rows(query("ingest/forget_parts", names=literals(lost)))
         rules = refresh_facts(store, settings, first_seq, one_by_one=one_by_one)
-        pruned = forget(store, rules, due_cutoffs(store, rules, settings.config) if retain else None)
+        pruned = forget(store, rules, due_cutoffs(store, settings.config) if retain else None)
         refresh_sums(store, rules)
+        refresh_account(store)
     if pruned.is_any:
         listener.tell(f"Retention: {pruned}")
     return outcome
@@ -102,12 +143,23 @@ def _settle(
     from rag_quality.ingest.spans import fold_spans
 
     parts = [
-        {"name": name, "source": found.source.name, "fingerprint": fingerprint, **asdict(readings.get(name, Reading()))}
+        {
+            "name": name,
+            "source": found.source.name,
+            "fingerprint": fingerprint,
+            "reading": reading.mapping,
+            "bookmark": reading.bookmark,
+            "first_line": reading.first_line,
+            "modified_at": reading.modified_at,
+        }
         for found in unread
         for name, fingerprint in found.parts.items()
+        for reading in [readings.get(name, Reading())]
     ]
     mapping = SourceSettings.of(settings.config.source).literal
-    store.rows(query("new_parts", parts=literal(json.dumps(parts, default=str)), mapping=mapping))
+    store.rows(
+        query("new_parts", parts=literal(msgspec.json.encode(parts, order="deterministic").decode()), mapping=mapping)
+    )
     remapping = Remapping(store, settings.config.source, first_seq)
     replaced = remapping.drop_replaced()
     forgotten = drop_forgotten(store, first_seq, remapping.was_read_otherwise("started_at"))
@@ -122,13 +174,17 @@ def _settle(
     store.rows(query("settle_turns", first_seq=first_seq, is_outdated=remapping.outdated_parts, versions=versions))
     added, updated, repeated, rejected = store.rows(query("ingest_counts", first_seq=first_seq))[0]
     rejects = first_rejects(store, "new_rejects")
+    was_read_before = unchanged or store.value("select count(*) from parts where name in (select name from new_parts)")
+    store.rows(query("ingest/repeated_spans", first_seq=first_seq))
+    store.rows(query("ingest/record_parts", is_outdated=remapping.outdated_parts))
     folded, refolded, spans = fold_spans(store, first_seq, settings.config.source)
     added, updated, repeated = added + folded - replaced, updated + refolded + replaced, repeated + forgotten
-    was_read_before = unchanged or any(reading.first_line > 1 for reading in readings.values())
     if not added + updated + repeated + spans and not (was_read_before and store.value("select count(*) from turns")):
         names = ", ".join(found.source.name for found in unread)
         if rejects and all(reject.cause.endswith("started_at is missing") for reject in rejects):
-            raise MappingError(f"no usable row in {names}: {rejects[0]}; {SAY_WHICH}")
+            raise MappingError(
+                f"no usable row in {names}: {rejects[0]}; {say_which(stored_mappings(store, 'new_parts'))}"
+            )
         causes = f"all {rejected:,} were rejected" + "".join(f"\n  {reject}" for reject in rejects[:5])
         raise SourceError(f"no usable row in {names}: {causes if rejected else 'it has no rows'}")
     return Ingested(

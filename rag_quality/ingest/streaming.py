@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from itertools import chain
+from typing import Any
 
 import duckdb
 import numpy
@@ -19,15 +20,15 @@ class Feeder:
         self.next_seq = first_seq
         self._failure: BaseException | None = None
 
-    def insert(self, rows: Rows, sql_for: Callable[[pyarrow.RecordBatch], str]) -> None:
-        """`sql_for` is shown the first batch."""
+    def run(self, rows: Rows, sql_for: Callable[[pyarrow.RecordBatch], str]) -> list[tuple[Any, ...]]:
+        """Run SQL over the rows, as the table `incoming`. `sql_for` is shown the first batch."""
         with closing(self._numbered(rows.batches())) as batches:
             if (first := next(batches, None)) is None:
-                return
+                return []
             stream = pyarrow.RecordBatchReader.from_batches(first.schema, chain([first], batches))
             self._store.connection.register("incoming", stream.__arrow_c_stream__())
             try:
-                self._store.rows(sql_for(first))
+                return self._store.rows(sql_for(first))
             except duckdb.Error as error:
                 if self._failure:  # DuckDB passes on only the text of an error in the stream
                     raise self._failure from None

@@ -13,6 +13,7 @@ from rag_quality.config.model import Settings
 from rag_quality.config.selection import Selection, midnight, week_start
 from rag_quality.config.units import LATEST, TICK
 from rag_quality.errors import ConfigError, UsageError, nearest_hint
+from rag_quality.ingest.mapping import stored_mappings
 from rag_quality.measure.scope import ROUTE, Facts, Scope
 from rag_quality.results.commands import Invocation
 from rag_quality.rules.aggregates import NEWEST, OLDEST, TURNS
@@ -63,7 +64,7 @@ class History:
 
     @property
     def is_undated(self) -> bool:
-        return bool(self.store.value("select bool_or(is_undated) from parts"))
+        return any(mapping.is_undated for mapping in stored_mappings(self.store))
 
     @property
     def latest(self) -> Scope:

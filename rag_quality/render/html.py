@@ -19,6 +19,7 @@ from rag_quality.render.document import printable
 from rag_quality.render.gate import counts_line
 from rag_quality.render.guardrails import audit_lines, layers_grid
 from rag_quality.render.page import Page
+from rag_quality.render.report import rows_line
 from rag_quality.results import numbers
 from rag_quality.results.checks import Gate
 from rag_quality.results.reports import Compared, Report
@@ -98,6 +99,7 @@ def _environment() -> Environment:
         "numbers": numbers,
         "subtitle": subtitle,
         "legend": legend,
+        "rows_line": rows_line,
         "case_lines": case_lines,
         "counts_line": counts_line,
         "layers_grid": layers_grid,

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import groupby, islice
 
+from msgspec.structs import asdict
+
 from rag_quality.messages import Words
 from rag_quality.render.comparison import comparison_summary
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span
@@ -23,6 +25,7 @@ SECTIONS = {
         "correction_fallback",
     ),
     "format": ("format_compliance", "empty_answer", "format_warning", "verdict"),
+    "scores": ("score",),
     "failures": ("failed", "aborted", "stalled"),
     "speed": ("latency_p50", "latency_p95", "tokens", "cost"),
 }
@@ -63,10 +66,19 @@ def header_lines(report: Report, say: Words) -> Iterator[Cell]:
             say("report.rejected", count=turns.rejected),
         ]
     )
+    if report.rows.read != report.rows.turns + report.rows.rejected:
+        yield Span(rows_line(report, say), "faint")
     if report.newest_turn:
         age = report.as_of - report.newest_turn
         key = "report.newest" if age >= timedelta(minutes=-1) else "report.newest_ahead"
         yield Span(say(key, at=numbers.moment(report.newest_turn), age=numbers.duration(age)), "faint")
+
+
+def rows_line(report: Report, say: Words) -> str:
+    counts = asdict(report.rows)
+    read = counts.pop("read")
+    fates = (say(f"rows.{fate}", count=count) for fate, count in counts.items() if count)
+    return say("rows.read", count=read, fates=", ".join(fates))
 
 
 def by_section(report: Report) -> dict[str, list[str]]:

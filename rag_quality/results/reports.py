@@ -8,6 +8,7 @@ from msgspec.structs import astuple, replace
 
 from rag_quality.changes.model import Change
 from rag_quality.config.model import Direction
+from rag_quality.ingest.accounting import RowCounts
 from rag_quality.ingest.results import Reject
 from rag_quality.messages import Note
 from rag_quality.result import Result, Tabular
@@ -242,6 +243,7 @@ class Details(Struct, frozen=True):
 class Report(Result, frozen=True):
     period: Period
     turns: Turns
+    rows: RowCounts  # of the whole source
     metrics: Estimates
     comparisons: list[Comparison]
     notes: list[Note]

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from rag_quality.config.model import MetricConfig, Settings
 from rag_quality.errors import ConfigError
 from rag_quality.rules.aggregates import IS_FINISHED
+from rag_quality.rules.contents import Contents
 from rag_quality.rules.contracts import contract_sql, faults_sql
 from rag_quality.rules.guardrails import guardrail_rules
 from rag_quality.rules.model import (
@@ -22,9 +24,11 @@ from rag_quality.rules.model import (
     contract_column,
     evidence_column,
     faults_column,
+    value_column,
 )
 from rag_quality.rules.ordering import link
 from rag_quality.rules.packs import GateRole, load_pack
+from rag_quality.rules.scores import SCORES, score_metrics
 from rag_quality.sqltext import identifier, literal, literals
 from rag_quality.store.connection import Store
 
@@ -44,7 +48,7 @@ RESERVED = {
 }
 
 
-def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
+def assemble(store: Store, pack_name: str, settings: Settings, contents: Contents) -> RuleSet:
     config, pack, common = settings.config, load_pack(pack_name), load_pack("common")
     _check_names(settings)
     contracts = pack.contracts | config.contracts
@@ -60,6 +64,7 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
         **common.signals,
         **pack.signals,
         **guardrails.signals,
+        **({"_named_scores": SCORES} if contents.scores else {}),
         **config.signals,
     }
     evidence = {
@@ -70,8 +75,10 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
         "answer": "answer is not null",
         "route": "route is not null",
     }
-    definitions = {**common.metrics, **pack.metrics, **guardrails.metrics, **config.metrics}
-    roles = {name: own.gate for name, own in (common.metrics | pack.metrics | load_pack("guardrails").metrics).items()}
+    scores = score_metrics(contents.scores, config)
+    definitions = {**common.metrics, **pack.metrics, **scores, **guardrails.metrics, **config.metrics}
+    built_in = common.metrics | pack.metrics | scores | load_pack("guardrails").metrics
+    roles = {name: own.gate for name, own in built_in.items()}
     drafts = [Rule(name, sql, f"signals.{name}", name in config.signals) for name, sql in signals.items()]
     drafts += [Rule(evidence_column(name), sql, name) for name, sql in evidence.items()]
     for name, contract in contracts.items():
@@ -81,7 +88,7 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
             drafts.append(Rule(faults_column(name), faults_sql(name, contract, settings), place, True))
         drafts.append(Rule(contract_column(name), sql, place, name in config.contracts, null_is_false=False))
     for name, definition in definitions.items():
-        drafts += _metric_rules(name, definition, name in config.metrics)
+        drafts += _metric_rules(name.lower(), definition, name in config.metrics)
     rules, lacking = link(store, drafts)
     metrics = {
         name: replace(
@@ -97,6 +104,10 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
     events = {name: f"event.{place}" for place, name in enumerate(read)}
     for name, column in events.items():
         rules[column] = Rule(column, f"events.has({literal(name)})", "events", depth=1, fingerprint=name)
+    for metric in metrics.values():
+        if metric.column and (since := _known_since(metric, contents)):
+            sql = f"case when started_at >= {literal(since)} then {rules[metric.column].sql} end"
+            rules[metric.column] = replace(rules[metric.column], sql=sql)
     return RuleSet(
         pack_name,
         rules,
@@ -104,7 +115,14 @@ def assemble(store: Store, pack_name: str, settings: Settings) -> RuleSet:
         list(contracts),
         metrics,
         events,
+        contents.logged_since,
     )
+
+
+def _known_since(metric: Metric, contents: Contents) -> datetime | None:
+    """A turn from before its answer or its events were logged is outside the denominator of what needs them."""
+    needed = {"events" if kind == "known_events" else kind for kind in metric.evidence}
+    return max((at for field, at in contents.logged_since.items() if field in needed), default=None)
 
 
 def _check_names(settings: Settings) -> None:
@@ -131,9 +149,9 @@ def _measure(definition: MetricConfig) -> tuple[Kind, str, str, Expected]:
 def _metric_rules(name: str, definition: MetricConfig, is_users: bool) -> Iterator[Rule]:
     kind, key, sql, expects = _measure(definition)
     place, column = f"metrics.{name}", f"metric.{name}"
-    yield Rule(f"value.{name}", sql, f"{place}.{key}", is_users, expects)
+    yield Rule(value_column(name), sql, f"{place}.{key}", is_users, expects)
     yield Rule(f"of.{name}", definition.of, f"{place}.of", is_users, "condition")
-    value = identifier(f"value.{name}")
+    value = identifier(value_column(name))
     counted = identifier(f"of.{name}") + ("" if definition.include_running else f" and {IS_FINISHED}")
     if expects == "number":
         counted, value = f"{counted} and isfinite({value}::double)", f"{value}::double"
@@ -151,11 +169,11 @@ def _metric_rules(name: str, definition: MetricConfig, is_users: bool) -> Iterat
 def _metric(
     name: str, definition: MetricConfig, is_users: bool, rules: dict[str, Rule], lacking: dict[str, str]
 ) -> Metric:
-    kind, column = _measure(definition)[0], f"metric.{name}"
+    kind, column = _measure(definition)[0], f"metric.{name.lower()}"
     if absent := lacking.get(column) or lacking.get(evidence_column(column)):
         return Metric(name, kind, definition, is_users, lacks_signal=absent)
-    evidence, repeats = rules[f"value.{name}"].evidence, rules.get(f"repeats.{name}")
-    if "resumed_next" in rules[f"value.{name}"].names:
+    evidence, repeats = rules[value_column(name)].evidence, rules.get(f"repeats.{name}")
+    if "resumed_next" in rules[value_column(name)].names:
         evidence |= rules["resumed"].evidence
     # If the user redefined what is counted but not its total, the two no longer speak of one event.
     has_total = repeats is not None and (is_users or repeats.evidence == evidence)

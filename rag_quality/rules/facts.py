@@ -13,12 +13,13 @@ from rag_quality.config.model import Settings
 from rag_quality.config.units import LATEST
 from rag_quality.errors import ConfigError, first_line
 from rag_quality.rules.assembly import assemble
+from rag_quality.rules.contents import note_contents, stored_contents
 from rag_quality.rules.contracts import schema_faults
 from rag_quality.rules.erased import Editions, editions_of
 from rag_quality.rules.model import NARROW_FIELDS, WIDE_FIELDS, Rule, RuleSet
-from rag_quality.rules.packs import PACK_NAMES, PROMPT_LOG, PROMPT_LOG_NOTE, load_pack
+from rag_quality.rules.packs import PACK_NAMES, PROMPT_LOG, load_pack
 from rag_quality.rules.parsing import enclosed
-from rag_quality.sqltext import identifier, literal, literals, query
+from rag_quality.sqltext import identifier, literal, query
 from rag_quality.store.connection import Store
 
 LAYOUT = 3  # raise it when fill_facts.sql or a macro of the rules changes, so that stores rebuild their facts
@@ -42,19 +43,14 @@ class RuleFailure(ConfigError):
 
 
 def load_rules(store: Store, settings: Settings) -> RuleSet:
-    seen = _known_events(store)
+    contents = stored_contents(store)
+    seen = set(contents.known_events)
     detected = max(PACK_NAMES, key=lambda name: len(seen.intersection(load_pack(name).events)))
-    if not seen and store.value(f"select bool_and(contains(coalesce(notes, ''), '{PROMPT_LOG_NOTE}')) from parts"):
+    if not seen and store.value(
+        "select bool_and((reading ->> 'prompt_log') is not null) from parts where reading is not null"
+    ):
         detected = PROMPT_LOG
-    return assemble(store, settings.config.pack or detected, settings)
-
-
-def has_known_events(store: Store) -> bool:
-    return bool(_known_events(store))
-
-
-def _known_events(store: Store) -> set[str]:
-    return set(json.loads(store.setting("known_events") or "[]"))
+    return assemble(store, settings.config.pack or detected, settings, contents)
 
 
 def facts_are_current(store: Store, rules: RuleSet, settings: Settings) -> bool:
@@ -65,7 +61,7 @@ def refresh_facts(store: Store, settings: Settings, first_seq: int, *, one_by_on
     """Fill in the turns from `first_seq` on, or all of them if the rules have changed. Call in a transaction."""
     store.use_zone(settings.config.timezone)
     define_macros(store)
-    _note_known_events(store, first_seq)
+    note_contents(store, first_seq)
     rules = load_rules(store, settings)
     if any("schema_faults(" in rule.sql for rule in rules.rules.values()):
         store.define("schema_faults", schema_faults, ["VARCHAR", "VARCHAR"], "VARCHAR[]")
@@ -118,17 +114,14 @@ def _stored_columns(rules: RuleSet) -> list[str]:
 
 def _fingerprint(rules: RuleSet, settings: Settings) -> str:
     prints = {column: rule.fingerprint for column, rule in rules.rules.items()}
-    return json.dumps({"layout": LAYOUT, "timezone": settings.config.timezone.key, "rules": prints}, sort_keys=True)
+    since = {field: at.timestamp() for field, at in rules.logged_since.items()}
+    return json.dumps(
+        {"layout": LAYOUT, "timezone": settings.config.timezone.key, "rules": prints, "since": since}, sort_keys=True
+    )
 
 
 def _conditions(store: Store) -> set[str]:
     return set(json.loads(store.setting("conditions") or "[]"))
-
-
-def _note_known_events(store: Store, first_seq: int) -> None:
-    known = literals(event for name in PACK_NAMES for event in load_pack(name).events)
-    found = {name for (name,) in store.rows(query("known_events", first_seq=first_seq, known=known))}
-    store.remember("known_events", json.dumps(sorted(found | _known_events(store))))
 
 
 def _layers(rules: Iterable[Rule]) -> list[list[Rule]]:

@@ -16,6 +16,8 @@ SET_BY = {
     "unapproved_action": "permissions.needs_approval",
     "over_budget": "a limit under [permissions]",
     "has_budget": "a limit under [permissions]",
+    "judge_score": "judge.criteria or judge.pass_score",
+    "judge_spread": "judge.criteria or judge.pass_score",
     "judge_pass": "judge.pass_score or a threshold under judge.criteria",
 }
 LAYERS = ("prompt", "validation", "permissions", "judge", "human")
@@ -85,6 +87,8 @@ def _add_judge(rules: RulesConfig, config: JudgeConfig) -> None:
     signals["_by_criterion"] = f"[[score.value for score in _scores if score.key = name] for name in {criteria}]"
     signals["_means"] = f"[round(list_avg(given), {DECIMALS}) for given in _by_criterion]"
     signals["judged"] = "list_count(_means) > 0"
+    if not config.criteria and config.pass_score is None:
+        return  # scores on different scales, or in different directions, have no mean
     signals["judge_spread"] = (
         "list_avg([list_max(given) - list_min(given) for given in _by_criterion if len(given) > 1])"
     )

@@ -1,6 +1,7 @@
 """Rules once they are checked and in order."""
 
 from collections.abc import Container
+from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
@@ -90,6 +91,7 @@ class RuleSet(Struct, frozen=True, dict=True):
     contracts: list[str]
     metrics: dict[str, Metric]
     events: dict[str, str]  # each name that a rule looks for, and the column that says whether a turn has it
+    logged_since: dict[str, datetime] = {}  # for a field that the oldest turns do not log
 
     def metric(self, name: str) -> Metric:
         """By its id, or by the name of one of its values."""
@@ -100,7 +102,7 @@ class RuleSet(Struct, frozen=True, dict=True):
         return None if share_value(name, self.metrics) == "none" else self.metric(name).better
 
     def reads_contracts(self, name: str) -> bool:
-        value = self.rules.get(f"value.{self.metric(name).id}")
+        value = self.rules.get(value_column(self.metric(name).id))
         return bool(value and "keeps_contracts" in value.names)
 
     def used_by(self, column: str) -> list[Rule]:
@@ -125,6 +127,11 @@ def family(metric: str, known: Container[str] = ()) -> str:
 def share_value(metric: str, known: Container[str] = ()) -> str:
     """What follows the family; empty for a metric that is no value of a share."""
     return metric[len(family(metric, known)) + 1 :]
+
+
+def value_column(metric: str) -> str:
+    """What the metric measures. DuckDB's names know no case, and a score's may have any."""
+    return f"value.{metric.lower()}"
 
 
 def faults_column(contract: str) -> str:

@@ -11,7 +11,6 @@ from rag_quality.config.units import Amount
 
 PROMPT_LOG = "prompt-log"
 PACK_NAMES = ("standard", "welfare-ai", PROMPT_LOG)
-PROMPT_LOG_NOTE = "note.prompt_log"  # among the notes of each part that was read as one
 
 
 class GateRole(Struct, frozen=True):

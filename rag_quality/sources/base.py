@@ -19,6 +19,11 @@ TOO_LONG = f"longer than the limit of {MAX_ROW_BYTES >> 20} MB"
 
 # Every batch starts with these: the part that a row is from, its line there, and why it is unreadable.
 PART, LINE, PROBLEM = "#part", "#line", "#problem"
+ABSENT = "#absent"  # in a table whose columns changed over time: those that a row does not have
+
+
+class ReadAgain(Exception):
+    """A later row showed more about the source than its first rows did. That is noted, and the ingest starts again."""
 
 
 class Rows(Struct, frozen=True):
@@ -28,7 +33,7 @@ class Rows(Struct, frozen=True):
     columns: list[str]
     batches: Callable[[], Iterator["pyarrow.RecordBatch"]]
     is_json: bool = False
-    has_semicolons: bool = False
+    is_spreadsheet: bool = False  # a workbook, or CSV with semicolons: its numbers may be in any country's notation
     parts: list[str] = []
     spans: "SpanFormat | None" = None  # None: each row is a turn
     bookmarks: dict[str, "Bookmark"] = {}  # by part; they move as the batches are read

@@ -20,6 +20,7 @@ class Bookmark:
 
     def seek(self, file: BufferedIOBase) -> None:
         """Go to the stored place if the file is the same up to there, and else to its start."""
+        self._size, self._line, self._digest, self.first_line = 0, 1, xxhash.xxh3_128(), 1
         if not self._stored:
             return
         size, line, expected = self._stored.split("/")

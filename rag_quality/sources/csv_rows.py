@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -16,13 +16,14 @@ import pyarrow.csv
 from msgspec import Struct
 
 from rag_quality.errors import SourceError
-from rag_quality.sources.base import TOO_LONG
+from rag_quality.sources.base import ABSENT, MAX_ROW_BYTES, TOO_LONG
 from rag_quality.sources.batches import CUT_OFF, NOT_TEXT, as_text, cut_at, labelled, unreadable
 from rag_quality.sources.fields import is_read, is_usual_name
 from rag_quality.sources.text import Offsets, whole_rows
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 20
+csv.field_size_limit(MAX_ROW_BYTES)
 BAD_BYTE = "\ufdd0"  # a code point that Unicode keeps out of real text
 
 
@@ -30,10 +31,15 @@ class Layout(Struct, frozen=True):
     delimiter: str
     header: list[str]
     header_line: int
+    other_headers: dict[int, list[str]] = {}  # by their width, for rows from before or after the columns changed
 
     @property
     def kept(self) -> tuple[str, ...]:
-        return tuple(filter(is_read, self.header))
+        headers = (self.header, *self.other_headers.values())
+        return tuple(dict.fromkeys(name for header in headers for name in header if is_read(name)))
+
+    def cells_of(self, text: str) -> list[str]:
+        return next(csv.reader(io.StringIO(text, newline=""), delimiter=self.delimiter), [])
 
 
 def find_layout(part: str, head: bytes) -> Layout:
@@ -46,21 +52,56 @@ def find_layout(part: str, head: bytes) -> Layout:
                 candidates.append(Layout(delimiter, [cell.strip() for cell in row], reader.line_num))
     if not candidates or "\0" in text[:32]:
         raise SourceError(f"{part} is not JSON, CSV or Parquet")
-    layout = max(
-        candidates, key=lambda found: (sum(map(is_usual_name, found.header)), -found.header_line, len(found.header))
-    )
+    layout = max(candidates, key=lambda found: (_usual_names(found, candidates), -found.header_line, len(found.header)))
     if repeated := [name for name, times in Counter(name.lower() for name in layout.kept).items() if times > 1]:
         raise SourceError(f"{part}:{layout.header_line}: two columns are named '{repeated[0]}'")
     return layout
 
 
-def batches(part: str, blocks: Iterable[bytes], layout: Layout) -> Iterator[pyarrow.RecordBatch]:
+def _usual_names(layout: Layout, candidates: list[Layout]) -> int:
+    """None count in a row that only repeats an earlier header and adds to it, as the rows in between would be lost."""
+    is_repeat = any(
+        other.header_line < layout.header_line
+        and len(other.header) > 1
+        and {*other.header} <= {*layout.header}
+        and all(other.header)
+        for other in candidates
+    )
+    return 0 if is_repeat else sum(map(is_usual_name, layout.header))
+
+
+def batches(
+    part: str, blocks: Callable[[], Iterable[bytes]], layout: Layout, on_misshapen: Callable[[], None]
+) -> Iterator[pyarrow.RecordBatch]:
+    """`on_misshapen` is called before a row is rejected for its number of cells."""
+    for line, data in _runs(blocks(), layout):
+        parsed = (
+            [unreadable(part, {line: TOO_LONG}, layout.kept)]
+            if data is None
+            else _parse(part, data, line, layout, on_misshapen)
+        )
+        for batch in parsed:
+            lacks_column = layout.other_headers and ABSENT not in batch.schema.names
+            yield _with_absent(batch, [layout.header] * len(batch), layout) if lacks_column else batch
+
+
+def misshapen_rows(blocks: Iterable[bytes], layout: Layout) -> Iterator[str | None]:
+    """For each row in order: its text if it has another width than the header, and None if not."""
+    for _, data in _runs(blocks, layout):
+        if data is not None:
+            table, misshapen = _read(str(data, errors="replace").encode(), layout)
+            texts = {row.number - 1: row.text for row in misshapen}
+            yield from map(texts.get, range(len(table) + len(misshapen)))
+
+
+def _runs(blocks: Iterable[bytes], layout: Layout) -> Iterator[tuple[int, memoryview | None]]:
+    """Whole rows after the header, with the line that they start on."""
     for line, data, ends in whole_rows(blocks, _lines_outside_quotes):
         skipped = max(layout.header_line + 1 - line, 0)
         if data is None:
-            yield unreadable(part, {line: TOO_LONG}, layout.kept)
+            yield line, None
         elif skipped < len(ends):
-            yield from _parse(part, data[ends[skipped - 1] if skipped else 0 :], line + skipped, layout)
+            yield line + skipped, data[ends[skipped - 1] if skipped else 0 :]
 
 
 def _lines_outside_quotes(data: bytes, ends: Offsets) -> int:
@@ -72,11 +113,14 @@ def _lines_outside_quotes(data: bytes, ends: Offsets) -> int:
     return taken
 
 
-def _parse(part: str, data: memoryview, first_line: int, layout: Layout) -> Iterator[pyarrow.RecordBatch]:
+def _parse(
+    part: str, data: memoryview, first_line: int, layout: Layout, on_misshapen: Callable[[], None]
+) -> Iterator[pyarrow.RecordBatch]:
     damaged = not _is_text(data)
     text = re.sub("[\udc80-\udcff]", BAD_BYTE, str(data, errors="surrogateescape")).encode() if damaged else data
     table, misshapen = _read(text, layout)
-    columns = {name: table[name].combine_chunks() for name in layout.kept}
+    empty = pyarrow.nulls(len(table), pyarrow.string())
+    columns = {name: table[name].combine_chunks() if name in layout.header else empty for name in layout.kept}
 
     # A record takes one line, and one more for each line break inside its cells.
     heights = numpy.ones(len(table) + len(misshapen), int)
@@ -92,17 +136,59 @@ def _parse(part: str, data: memoryview, first_line: int, layout: Layout) -> Iter
         for row in misshapen
         if row.text.strip(layout.delimiter + " ")
     }
+    if causes:
+        on_misshapen()
+    others = {
+        int(lines[row.number - 1]): row.text
+        for row in misshapen
+        if row.actual_columns in layout.other_headers
+        and int(lines[row.number - 1]) in causes
+        and BAD_BYTE not in row.text
+    }
+    causes = {line: cause for line, cause in causes.items() if line not in others}
+    problems |= dict.fromkeys(_repeated_headers(columns, layout), "")
     if data[-1] != ord("\n") and (bytes(data).count(b'"') % 2 or int(lines[-1]) in causes):
         if len(heights) - 1 in set_aside:
             causes[int(lines[-1])] = CUT_OFF
+            others.pop(int(lines[-1]), None)
         else:
             problems[len(table) - 1] = CUT_OFF
     yield labelled(part, lines[parsed], columns, problems)
     yield unreadable(part, causes, layout.kept)
+    if others:
+        yield _of_other_widths(part, others, layout)
+
+
+def _of_other_widths(part: str, texts: dict[int, str], layout: Layout) -> pyarrow.RecordBatch:
+    rows = list(map(layout.cells_of, texts.values()))
+    headers = [layout.other_headers.get(len(row), layout.header) for row in rows]
+    named = [dict(zip(header, row, strict=False)) for header, row in zip(headers, rows, strict=True)]
+    columns = {name: pyarrow.array([row.get(name) or None for row in named], pyarrow.string()) for name in layout.kept}
+    skipped = {place: "" for place, row in enumerate(rows) if [cell.strip() for cell in row] == headers[place]}
+    return _with_absent(labelled(part, list(texts), columns, skipped), headers, layout)
+
+
+def _with_absent(batch: pyarrow.RecordBatch, headers: list[list[str]], layout: Layout) -> pyarrow.RecordBatch:
+    absent = {
+        len(header): [name for name in layout.kept if name not in header]
+        for header in (layout.header, *layout.other_headers.values())
+    }
+    return batch.append_column(
+        ABSENT, pyarrow.array([absent[len(header)] for header in headers], pyarrow.list_(pyarrow.string()))
+    )
+
+
+def _repeated_headers(columns: dict[str, pyarrow.Array], layout: Layout) -> list[int]:
+    """Files that were joined, or appended to by a new process, have their header again."""
+    names = [name for name in layout.header if name in columns][:3]
+    alike = [
+        pyarrow.compute.equal(columns[name], name).fill_null(False).to_numpy(zero_copy_only=False) for name in names
+    ]
+    return numpy.flatnonzero(numpy.logical_and.reduce(alike)).tolist() if names else []
 
 
 def _read(text: bytes | memoryview, layout: Layout) -> tuple[pyarrow.Table, list[pyarrow.csv.InvalidRow]]:
-    misshapen = []
+    misshapen, kept = [], list(filter(is_read, layout.header))
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         misshapen.append(row)
@@ -116,8 +202,8 @@ def _read(text: bytes | memoryview, layout: Layout) -> tuple[pyarrow.Table, list
         ),
         pyarrow.csv.ConvertOptions(
             check_utf8=False,
-            column_types=dict.fromkeys(layout.kept, pyarrow.string()),
-            include_columns=layout.kept,
+            column_types=dict.fromkeys(kept, pyarrow.string()),
+            include_columns=kept,
             null_values=[""],
             strings_can_be_null=True,
         ),

@@ -10,11 +10,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from rag_quality.config.model import EventsConfig
 from rag_quality.errors import SourceError
 from rag_quality.sources.base import Rows
+
+if TYPE_CHECKING:
+    from rag_quality.sources.formats import Layouts
 
 TRACE_FILE = re.compile(r"\.(jsonl|ndjson|json|csv|tsv|parquet|xlsx)([.-]|$)", re.IGNORECASE)
 
@@ -36,6 +39,7 @@ class FileSource:
         self.name = ", ".join(_printable(location) for location in locations[:3]) + (", …" if locations[3:] else "")
         self._locations, self._events = locations, events
         self._paths: dict[str, Path] = {}
+        self._layouts: Layouts = {}
         self._spools = ExitStack()
 
     def parts(self) -> dict[str, str | None]:
@@ -51,7 +55,7 @@ class FileSource:
     def read(self, parts: dict[str, str | None]) -> Iterator[Rows]:
         from rag_quality.sources.formats import read_files
 
-        return read_files({part: self._paths[part] for part in parts}, parts, self._events)
+        return read_files({part: self._paths[part] for part in parts}, parts, self._events, self._layouts)
 
     def close(self) -> None:
         self._spools.close()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 
 from rag_quality.errors import SourceError, first_line
@@ -27,4 +28,7 @@ def sheets_as_csv(part: str, file: io.BufferedIOBase) -> Iterator[bytes]:
 
 
 def _cell(value: object) -> object:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    """A true number must not be taken for text in which the point parts the thousands."""
+    if not isinstance(value, float):
+        return value
+    return int(value) if value.is_integer() else re.sub(r"^([1-9]\d{0,2}\.\d{3})$", r"\g<1>0", repr(value))

@@ -1,0 +1,51 @@
+"""What the store's turns are known to hold, as far as the rules depend on it."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from rag_quality.rules.packs import PACK_NAMES, load_pack
+from rag_quality.rules.scores import MOST_SCORES, SCORE_EVENTS, SCORES
+from rag_quality.sqltext import literal, literals, query
+from rag_quality.store.connection import Store
+
+LOGGED_LATER = ("answer", "events")  # whose absence must be told from their being empty
+FEWEST_NULLS = 20
+
+
+class Contents(Struct, frozen=True):
+    known_events: list[str]  # the names that some pack knows
+    scores: list[str]
+    logged_since: dict[str, datetime]  # for a field that the oldest turns do not log
+
+
+def stored_contents(store: Store) -> Contents:
+    stored = dict(store.rows(f"select key, value from meta where key in ({literals(Contents.__struct_fields__)})"))
+    found = {"known_events": [], "scores": [], "logged_since": {}} | {
+        key: msgspec.json.decode(text) for key, text in stored.items()
+    }
+    return msgspec.convert(found, Contents)
+
+
+def note_contents(store: Store, first_seq: int) -> None:
+    """Add what the turns from `first_seq` on hold."""
+    before = stored_contents(store)
+    known = literals(event for name in PACK_NAMES for event in load_pack(name).events)
+    events = {
+        *before.known_events,
+        *(name for (name,) in store.rows(query("known_events", first_seq=first_seq, known=known))),
+    }
+    scores = {name.lower(): name for name in before.scores}
+    if events.intersection(SCORE_EVENTS):
+        since = first_seq if store.setting("scores") else 0  # a store from before there were score metrics
+        for (name,) in store.rows(query("rules/score_names", first_seq=since, scores=SCORES)):
+            if name and len(scores) < MOST_SCORES:
+                scores.setdefault(name.lower(), name)
+    moments = {
+        field: store.value(query("rules/logged_since", field=literal(field), fewest_nulls=FEWEST_NULLS))
+        for field in LOGGED_LATER
+    }
+    found = Contents(sorted(events), sorted(scores.values()), {field: at for field, at in moments.items() if at})
+    for key, value in msgspec.structs.asdict(found).items():
+        store.remember(key, msgspec.json.encode(value).decode())
