@@ -68,7 +68,7 @@ def test_a_rejected_row_counts_once_and_until_it_is_put_right(cli, report, postg
     postgres.execute("update rag_traces set updated_at = '2026-11-03'")
     cli("ingest", postgres.url)
     assert report()["turns"]["rejected"] == 1
-    postgres.execute("update rag_traces set started_at = '2026-11-02', updated_at = '2026-11-04'")
+    postgres.execute("update rag_traces set started_at = '2026-11-02 10:00Z', updated_at = '2026-11-04'")
     cli("ingest", postgres.url)
     assert (report()["turns"]["finished"], report()["turns"]["rejected"]) == (2, 0)
 
@@ -116,7 +116,9 @@ def test_a_period_is_pushed_down_and_gives_the_figures_of_the_store(request, tmp
     one_off = project.report(url, **period).to_dict()
     assert max(progress) < 1000
     project.ingest(url)
-    assert one_off == project.report(**period).to_dict()
+    stored = project.report(**period).to_dict()
+    assert (one_off.pop("rows")["read"] < 1000, stored.pop("rows")["read"]) == (True, 3001)
+    assert one_off == stored
 
 
 def test_the_password_is_never_printed_or_stored(cli, postgres):

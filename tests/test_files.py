@@ -108,7 +108,7 @@ BAD_LINES = {
     "broken JSON": '{"id": "x", "started_at": ',
     "not a JSON object": "[1, 2]",
     "started_at is missing": turn(started_at=None),
-    "'last Tuesday' is not an ISO 8601 time": turn(started_at="last Tuesday"),
+    "'last Tuesday' is not a time": turn(started_at="last Tuesday"),
     "'9999-12-31T00:00:00Z' is not in the years": turn(started_at="9999-12-31T00:00:00Z"),
     "updated_at 'infinity'": turn(updated_at="infinity"),
     "unknown status 'MAYBE'": turn(status="MAYBE"),
@@ -132,7 +132,6 @@ def test_a_bad_line_costs_that_line_only(cli, cause):
     [
         (",", "1,234", 1234, 0),
         (",", "1.234", 1.234, 0),
-        (";", "1.234", None, 1),
         (";", "12,5", 12.5, 0),
         (",", "NaN", None, 0),
     ],

@@ -140,7 +140,12 @@ def test_retention_is_applied_at_each_ingest(cli, greppable, setting, left):
 @pytest.mark.parametrize(("setting", "is_kept"), [("", False), ("retention.text = 'forever'", True)])
 def test_a_prompt_log_keeps_its_text_for_seven_days(cli, greppable, setting, is_kept):
     configure(SOURCE + setting)
-    write([{"ts": ago(days=days), "session_id": "s", "prompt": text} for text, days in ((OLD, 8), (RECENT, 6))])
+    write(
+        [
+            {"ts": ago(days=days), "session_id": "s", "prompt": text, "cwd": "/"}
+            for text, days in ((OLD, 8), (RECENT, 6))
+        ]
+    )
     assert OLD in cli("sql", "from turns", "traces.jsonl", "--format", "json").out  # a one-off keeps nothing anyway
     assert cli("report").code == 0
     assert (on_disk(OLD), on_disk(RECENT)) == (is_kept, True)

@@ -211,11 +211,7 @@ def test_init_writes_a_config_that_works_and_never_overwrites(cli, report):
         "search": {"file": "src/agent.py", "constant": "SEARCH_PROMPT", "route": "SEARCH"},
     }
     assert cli("init", "logs").fails_with("exists already")
-    configure(
-        text.replace("# hitl_recovery =", "hitl_recovery =").replace(
-            '# duration_ms = "…"', 'duration_ms = "latency * 1000"'
-        )
-    )
+    configure(text.replace("# hitl_recovery =", "hitl_recovery =").replace("# duration_ms =", "duration_ms ="))
     assert (counts(report(), "hitl"), report()["metrics"]["latency_p50"]["value"]) == ((1, 1), 2000)
 
 

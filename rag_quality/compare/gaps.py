@@ -14,7 +14,8 @@ from rag_quality.rules.model import Metric
 
 FREQUENT = 8  # an event has vanished if this many turns should have had it, and none did
 FEWEST_NEW = 3
-Count = Callable[[list[str]], int]
+Count = Callable[[list[str] | None], int]
+Sizes = dict[str | None, tuple[int, int]]  # for a route, or None for all: the turns with a value, before and after
 
 
 class Gaps:
@@ -23,7 +24,9 @@ class Gaps:
     # Values have thinned out if this share of them is gone, by this many standard errors.
     thinned_share, thinned_errors = 0.25, 4.0
 
-    def __init__(self, before: Scope, after: Scope) -> None:
+    def __init__(self, before: Scope, after: Scope, *, asks_alike: bool = False) -> None:
+        """If both sides ask alike, a turn that takes another route does not excuse its missing value."""
+        self._asks_alike = asks_alike
         self.before, self.after, self._rules = Counts(before), Counts(after), after.rules
         self._vanished: dict[tuple[str, ...], list[str]] = {}
 
@@ -54,7 +57,9 @@ class Gaps:
     def notes(self, pooled: Contrasts) -> Iterator[Note]:
         if note := self.vanished_note(pooled):
             yield note
-        yield from (self.thinned_note(name, found) for name, found in pooled.items() if found.thinned)
+        yield from (
+            self.thinned_note(name, found.before.of, found.after.of) for name, found in pooled.items() if found.thinned
+        )
         if new := [name for name in self._rules.events if self._is_new(name)]:
             yield Note("compare.new_events", names=_quoted(new))
 
@@ -64,13 +69,13 @@ class Gaps:
         gone = [name for name, found in pooled.items() if found.vanished]
         return Note("compare.vanished_metric", names=", ".join(gone)) if gone else None
 
-    def thinned_note(self, name: str, found: Contrast) -> Note:
+    def thinned_note(self, name: str, before: int, after: int) -> Note:
         return Note(
             "compare.thinned",
             metric=name,
-            before=found.before.of,
+            before=before,
             turns_before=self.before.finished(),
-            after=found.after.of,
+            after=after,
             turns_after=self.after.finished(),
         )
 
@@ -118,18 +123,25 @@ class Gaps:
         is_of_all = metric.definition.of == "true" or name in primary or metric.gate.quality
         if not metric.better or not (is_of_all or pooled.before.of > self.before.succeeded() / 2):
             return False
-        sizes = {route: (own[name].before.of, own[name].after.of) for route, own in by_route.items() if name in own}
+        sizes: Sizes = {
+            route: (own[name].before.of, own[name].after.of) for route, own in by_route.items() if name in own
+        }
+        whole: Sizes = {None: (pooled.before.of, pooled.after.of)}
+        return self.has_lost_values(sizes) or (self._asks_alike and self.has_lost_values(whole))
+
+    def has_lost_values(self, sizes: Sizes) -> bool:
         return any(
             self._is_too_few(own, self.before.finished, self.after.finished)
             and self._is_too_few(own, self.before.answered, self.after.answered)
             for own in (sizes, *({route: pair} for route, pair in sizes.items()))
         )
 
-    def _is_too_few(self, sizes: dict[str, tuple[int, int]], turns_before: Count, turns_after: Count) -> bool:
+    def _is_too_few(self, sizes: Sizes, turns_before: Count, turns_after: Count) -> bool:
         """A Mantel–Haenszel test of the share of turns that have a value, route by route."""
         expected = shortfall = variance = 0.0
         for route, (before, after) in sizes.items():
-            first, second = max(turns_before([route]), before), max(turns_after([route]), after)
+            routes = None if route is None else [route]
+            first, second = max(turns_before(routes), before), max(turns_after(routes), after)
             if first and second:
                 pooled = (before + after) / (first + second)
                 expected += second * before / first

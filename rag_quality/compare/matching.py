@@ -88,12 +88,25 @@ class Matching:
         return shared > 0 and 2 * shared >= min(cases) and not is_constant
 
     @property
+    def is_repeated_evenly(self) -> bool:
+        """Whether the baseline asks each case the same number of times, and more than once, as only a harness does."""
+        repeats = self.repeats[0][self.repeats[0] > 0]
+        return self.is_usable and len(repeats) >= FEWEST_CASES and bool(1 < repeats.min() == repeats.max())
+
+    @property
+    def short_of_repeats(self) -> Flags:
+        """A run may ask every case less often than the baseline does. If only some, it was cut off."""
+        meant = min(own.max(initial=0) for own in self.repeats) if self.is_repeated_evenly else 0
+        short: Flags = self.shared & (self.repeats[1] < meant)
+        return short
+
+    @property
     def looks_like_traffic(self) -> bool:
         """Two samples of traffic share their popular questions too, but a test run repeats each case alike."""
         before, after = (repeats[self.shared] for repeats in self.repeats)
         is_much_repeated = before.mean() > MOST_REPEATS
         is_even = 2 * numpy.unique(after / before, return_counts=True)[1].max() > len(before)
-        if is_even:
+        if is_even or self.is_repeated_evenly:
             return bool(is_much_repeated and len(before) < ENOUGH_CASES)
         return bool(before.mean() > MOST_REPEATS / 4 or min(self.unmatched_turns))
 

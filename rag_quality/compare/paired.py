@@ -26,6 +26,7 @@ from rag_quality.stats.sign_flips import Differences, Floats, Integers, adjusted
 
 # The chance that a harm as large as the margin is ruled out. At 5%, a quarter of unchanged runs of 50 would stay open.
 MISS_CHANCE = 0.1
+CLEAR = 2  # standard errors
 Tolerance = Callable[[str, float], float]  # of a metric, given its value before
 
 
@@ -53,6 +54,7 @@ class Pairs:
         # Means of the same repeats in another order can differ by a hair.
         is_same = numpy.isclose(self.after, self.before, rtol=1e-9, atol=0)
         self.harms: Floats = numpy.where(is_same, 0, self.sign * (self.after - self.before))
+        self._baseline: Floats = before[chosen & ~numpy.isnan(before)]
         self.uncompared: Floats = after[chosen & numpy.isnan(before) & ~numpy.isnan(after)]
         self.figures = self._figure(0), self._figure(1)
 
@@ -65,6 +67,18 @@ class Pairs:
             before, after = (float(numpy.quantile(self._paired_turns(side), quantile)) for side in (0, 1))
             return self.sign * (after - before)
         return float(self.harms.mean())
+
+    def harm_in_uncompared(self) -> float:
+        """By how much the cases that the baseline has no value for are worse than its own; 0 if that may be chance."""
+        usual, own = self._baseline, self.uncompared
+        if not len(usual) or not len(own):
+            return 0
+        error = numpy.concatenate([usual, own]).std() * numpy.sqrt(1 / len(usual) + 1 / len(own))
+        if self.sign * (own.mean() - usual.mean()) <= CLEAR * error:
+            return 0
+        quantile = self.measured.quantile
+        before, after = (numpy.quantile(values, quantile) if quantile else values.mean() for values in (usual, own))
+        return float(self.sign * (after - before))
 
     def test(self, units: Integers, allowed: float) -> Differences:
         """`allowed` is in the metric's own unit."""

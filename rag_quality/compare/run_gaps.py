@@ -13,6 +13,7 @@ from rag_quality.rules.model import Metric, evidence_column, value_column
 from rag_quality.sqltext import identifier
 
 EVENT_EVIDENCE = frozenset({"events", "known_events"})
+ROUTINE, STILL_ROUTINE = 0.95, 0.75  # shares of the answers
 FEWEST_RENAMED = 3
 ALIKE = 3  # a new name may be an old one's if neither is more than this many times as frequent
 
@@ -39,11 +40,23 @@ class RunGaps(Gaps):
             return False
         if contrast.missing and metric.gate.primary:
             return True
+        if metric.better and metric.evidence & EVENT_EVIDENCE and self._has_lost_events:
+            return True
         if contrast.after.count or not contrast.before.count or metric.better != "lower":
             return False
         strings = {text for rule in self.after.scope.rules.used_by(value_column(metric.id)) for text in rule.strings}
         return any(
             text.removeprefix("$.").partition(".")[0] == name or text == name for name in self._lost for text in strings
+        )
+
+    @cached_property
+    def _has_lost_events(self) -> bool:
+        """Whether many answers have no events at all, where nearly every one had some."""
+        before, after = (side.scope.where('"answered"') for side in (self.before, self.after))
+        has_events = identifier(evidence_column("events"))
+        return (
+            0 < ROUTINE * before.count <= before.where(has_events).count
+            and 0 < after.where(has_events).count < STILL_ROUTINE * after.count
         )
 
     @cached_property

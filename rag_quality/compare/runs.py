@@ -71,7 +71,7 @@ class TestRuns(Design, frozen=True, dict=True):
 
     @cached_property
     def gaps(self) -> RunGaps:
-        return RunGaps(self.before, self.after)
+        return RunGaps(self.before, self.after, asks_alike=self.is_paired)
 
     @cached_property
     def chosen(self) -> Flags:

@@ -17,7 +17,7 @@ from rag_quality.stats.verdicts import harm
 
 # In standard errors. These only pick the days that are worth a comparison.
 SHARP, LASTING = 4.0, 2.5
-FEWEST_DAYS_BEFORE, MOST_ROUTES = 2, 20
+FEWEST_DAYS, MOST_ROUTES = 2, 20  # on each side of a shift
 LONGEST_DIP = 3  # windows: a better level that lasts longer is the new normal
 SLACK = 0.25  # of the window: a change this near a shift is taken to be its cause
 
@@ -70,10 +70,12 @@ def _steps(
     explained, improved = (
         [(change.start.astimezone(history.zone).date() - first).days for change in own] for own in known
     )
-    for day in range(FEWEST_DAYS_BEFORE, series.length):
+    for day in range(FEWEST_DAYS, series.length):
         start = max([day - window, 0, *(place + 1 for place in explained if place < day)])
         end = min([day + window, series.length, *(place for place in explained if place > day)])
         before, after = series.level(min(start, day), day), series.level(day, end)
+        if after.days < FEWEST_DAYS or after.turns < history.settings.config.gate.min_turns:
+            continue
         sharpness = harm(series.step(before, after), better)
         if sharpness < SHARP or any(abs(place - day) <= SLACK * window for place in explained):
             continue

@@ -8,14 +8,11 @@ from rag_quality.gate.thresholds import has_limit
 from rag_quality.measure.counts import Counts
 from rag_quality.measure.estimates import shown_metrics
 from rag_quality.measure.history import History
-from rag_quality.measure.recent import sameness
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
 from rag_quality.results.checks import Check, Status
 from rag_quality.rules.model import Metric, value_column
 
-SAME_ANSWER = "same-answer"  # its id in gate.accept
-NEWEST_ANSWERS, FEWEST_ALIKE, VARIED = (20, 500), 10, 0.25
 FEWEST_BAD = 5
 
 
@@ -39,16 +36,22 @@ def mostly_bad(
     """A vital rate with most turns on its wrong side, or a primary one so bad that it could not get worse."""
     config, rules = history.settings.config, history.rules
     routes = [route for route in counts.routes if route != "unknown"]
-    for metric in (metric for metric in vital if metric.id not in accepted):
-        for route in (None, *routes):
-            bad, of = (count(metric.id, [route] if route else None) for count in (counts.bad, counts.with_value))
-            is_enough = of >= config.gate.min_turns if route else bad >= FEWEST_BAD
-            if 2 * bad > of and is_enough and not has_limit(config.gate, metric.id, route or history.selection.route):
-                message = Note("check.mostly_bad", metric=metric.id, where=on_route(route), bad=bad, of=of)
-                yield health_check("fail", message, metric.id, metric.id, route)
-                if not route:
-                    break
-    for name in primary:
+    for route in (None, *routes):
+        where, limited = [route] if route else None, route or history.selection.route
+        names = [own.id for own in vital if own.id not in accepted and not has_limit(config.gate, own.id, limited)]
+        # A turn is on the wrong side of one vital rate at most, so they add up.
+        bad_on = {name: bad for name in names if (bad := counts.bad(name, where))}
+        worst = max(bad_on, key=bad_on.__getitem__, default="")
+        if 2 * bad_on.get(worst, 0) > counts.with_value(worst, where):
+            bad_on = {worst: bad_on[worst]}
+        bad, of = sum(bad_on.values()), max((counts.with_value(name, where) for name in bad_on), default=0)
+        if 2 * bad > of and (of >= config.gate.min_turns if route else bad >= FEWEST_BAD):
+            message = Note("check.mostly_bad", metric=" + ".join(bad_on), where=on_route(route), bad=bad, of=of)
+            yield health_check("fail", message, worst, worst, route)
+            if not route:
+                break
+    quality = [name for name, metric in rules.metrics.items() if metric.gate.quality and metric.better == "higher"]
+    for name in dict.fromkeys((*primary, *quality)):
         bad, of = counts.bad(name), counts.with_value(name)
         is_at_floor = rules.metric(name).kind == "rate" and bad > max(
             (1 - config.compare.margin_share) * of, FEWEST_BAD
@@ -92,30 +95,6 @@ def idle_rules(history: History, scopes: list[Scope], failing: Collection[str]) 
 def _never_reported(scope: Scope, name: str) -> Note | None:
     metric = scope.rules.metric(name)
     return None if scope.has_values(metric) or scope.has_lost(metric) else Note("missing.values")
-
-
-def same_answers(history: History, now: Scope, earlier: Scope) -> Iterator[Check]:
-    """An agent that catches its errors and apologises has only successful turns."""
-    if SAME_ANSWER in history.settings.config.gate.accept:
-        return
-    for newest in reversed(NEWEST_ANSWERS):
-        found = sameness(now, newest)
-        # The few newest answers may be alike by chance, unless nearly all of them are.
-        least = max(FEWEST_ALIKE, found.answered * (0.5 if newest == max(NEWEST_ANSWERS) else 0.85))
-        if found.apologies > least:
-            message = Note("check.apologies", count=found.apologies, of=found.answered, id=SAME_ANSWER)
-        elif found.alike > least and _was_varied(earlier):
-            message = Note("check.same_answer", count=found.alike, of=found.answered, id=SAME_ANSWER)
-        else:
-            continue
-        yield health_check("fail", message, SAME_ANSWER)
-        return
-
-
-def _was_varied(scope: Scope) -> bool:
-    """A mocked model always gives one answer, and so does an agent that only sorts questions into a few kinds."""
-    found = sameness(scope, max(NEWEST_ANSWERS))
-    return found.answered >= FEWEST_ALIKE and found.alike <= VARIED * found.answered
 
 
 def quality_unmeasured(counts: Counts) -> Iterator[Check]:

@@ -13,6 +13,7 @@ from rag_quality.messages import Note
 from rag_quality.results.checks import Check, Status
 from rag_quality.results.reports import Comparison, Contrast, Finding, definition_of
 from rag_quality.results.sentences import finding_note, needed_note
+from rag_quality.rules.model import family
 from rag_quality.stats.verdicts import harm
 
 
@@ -61,7 +62,10 @@ class Judge:
         for name, found in contrasts.items():
             if found.thinned:
                 yield replace(
-                    self.check("inconclusive", gaps.thinned_note(name, found), f"{name} thinned"), metric=name
+                    self.check(
+                        "inconclusive", gaps.thinned_note(name, found.before.of, found.after.of), f"{name} thinned"
+                    ),
+                    metric=name,
                 )
 
     @cached_property
@@ -95,7 +99,7 @@ class Judge:
                 continue  # it has a check of its own
             if name not in undecided or self._rules_out_tolerance(name, contrast):
                 passed.append(name)
-            elif name in awaited and contrast.needed and not self.is_accepted:
+            elif {name, family(name, rules.metrics)} & {*awaited} and contrast.needed and not self.is_accepted:
                 yield self._waiting(name, contrast)
             else:
                 too_few.append(name)

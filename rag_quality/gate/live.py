@@ -17,6 +17,7 @@ from rag_quality.gate.looking import never_empty, require_turns
 from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.regressions import Regressions
 from rag_quality.gate.results import Checked, error_check, gate_of
+from rag_quality.gate.same_answers import SAME_ANSWER, same_answers
 from rag_quality.measure.concurrency import both
 from rag_quality.measure.counts import Counts
 from rag_quality.measure.history import History
@@ -93,7 +94,10 @@ def _live_health(history: History, changes: list[Change], regressions: list[Chec
     yield from outages.collapses(history, watched, accepted, failing | {check.metric for check in found})
     yield from outages.lost_traffic(history, accepted)
     yield from health.idle_rules(history, [history.everything], failing | {check.metric or "" for check in found})
-    yield from health.same_answers(history, history.latest, _early_traffic(history, accepted))
+    early = _early_traffic(history, accepted)
+    if all(check.status in ("pass", "skipped") for check in regressions):
+        yield from outages.lost_values(history, early, primary)
+    yield from same_answers(history, history.latest, early)
     yield from health.quality_unmeasured(latest)
 
 
@@ -105,5 +109,5 @@ def _early_traffic(history: History, accepted: list[Change]) -> Scope:
 
 def _unknown_accepts(history: History, changes: list[Change]) -> Iterator[Check]:
     for name in history.settings.config.gate.accept:
-        if name != health.SAME_ANSWER and not any(change.answers_to(name) for change in changes):
+        if name != SAME_ANSWER and not any(change.answers_to(name) for change in changes):
             yield Check("gate", "gate.accept", "skipped", Note("check.unknown_accept", id=name), detail=name)

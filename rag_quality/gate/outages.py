@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import timedelta
+from functools import partial
 from statistics import median_high
 
 from rag_quality.changes.model import Change
+from rag_quality.compare.gaps import Gaps
 from rag_quality.config.units import EARLIEST
 from rag_quality.errors import SourceError
 from rag_quality.gate.health import FEWEST_BAD, health_check, on_route
 from rag_quality.measure.counts import Counts
 from rag_quality.measure.history import History
 from rag_quality.measure.recent import recent_rejects, recent_trouble, turns_by_days_ago
+from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
 from rag_quality.results import numbers
 from rag_quality.results.checks import Check
@@ -74,6 +77,26 @@ def collapses(
                 usual=numbers.percent(usual),
             )
             yield health_check("fail", message, f"{found.metric} lately", found.metric, found.route)
+
+
+def lost_values(history: History, early: Scope, primary: list[str]) -> Iterator[Check]:
+    """Values that went missing so long ago that both of the latest windows lack them."""
+    config, gaps = history.settings.config, Gaps(early, history.latest)
+    if not early.until or early.until > history.end - config.compare.window:
+        return
+    counted = {name: partial(Counts.under, contract=name) for name in config.contracts}
+    for name in primary:
+        is_of_most = gaps.before.with_value(name) > gaps.before.succeeded() / 2
+        if is_of_most or history.rules.metric(name).is_users:
+            counted[name] = partial(Counts.with_value, metric=name)
+    for name, count in counted.items():
+        sides = gaps.before, gaps.after
+        if gaps.has_lost_values(
+            {on: (count(sides[0], routes=[on]), count(sides[1], routes=[on])) for on in gaps.routes}
+        ):
+            thinned = gaps.thinned_note(name, count(gaps.before), count(gaps.after))
+            yield health_check("inconclusive", Note("check.long_thinned", thinned=thinned), f"{name} thinned")
+            return
 
 
 def lost_traffic(history: History, accepted: list[Change]) -> Iterator[Check]:

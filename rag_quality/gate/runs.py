@@ -7,23 +7,26 @@ from msgspec.structs import replace
 from rag_quality.analysis.reports import baseline_notes
 from rag_quality.analysis.summary import summarise
 from rag_quality.compare.broken_cases import listing_command, with_broken_cases
+from rag_quality.compare.contrasts import margin_of
 from rag_quality.compare.gaps import FREQUENT
 from rag_quality.compare.primary import primary_metrics
 from rag_quality.compare.runs import TestRuns, compare_runs
 from rag_quality.errors import SourceError
 from rag_quality.gate import health, outages
-from rag_quality.gate.health import FEWEST_BAD, vital_metrics
+from rag_quality.gate.health import vital_metrics
 from rag_quality.gate.judging import Judge
 from rag_quality.gate.limits import limit_checks
 from rag_quality.gate.looking import never_empty, require_turns
 from rag_quality.gate.results import Checked, gate_of
+from rag_quality.gate.same_answers import same_answers
 from rag_quality.gate.thresholds import Tolerances, has_limit
 from rag_quality.measure.cases import is_copy
 from rag_quality.measure.concurrency import both
 from rag_quality.measure.history import History
 from rag_quality.messages import Note
-from rag_quality.results.checks import Check
+from rag_quality.results.checks import Check, Status
 from rag_quality.results.reports import Comparison, Contrast
+from rag_quality.rules.model import family
 from rag_quality.stats.verdicts import harm
 
 BADLY = 0.25  # with nothing to compare with, a rate is bad from this share of turns on its wrong side
@@ -54,7 +57,7 @@ def run_checks(history: History, baseline: History, *, examples: bool = False) -
     )
     failing = {check.metric or "" for check in checks if check.status == "fail"}
     checks += health.idle_rules(history, [history.everything, baseline.everything], failing)
-    checks += health.same_answers(history, runs.after, runs.before)
+    checks += same_answers(history, runs.after, runs.before)
     checks += health.quality_unmeasured(runs.gaps.after)
     return never_empty(history, checks, [against.comparison]), against.comparison
 
@@ -79,6 +82,7 @@ class RunChecks:
         found = [
             *map(judge.failure, judge.regressions),
             *judge.gaps(runs.gaps, judge.with_gaps),
+            *self._in_new_cases(),
             *self._without_baseline(),
             *judge.the_rest(runs.primary, self._awaited(), runs.matching_note),
         ]
@@ -92,10 +96,12 @@ class RunChecks:
         runs, judge, overview = self._runs, self._judge, self._runs.after.overview
         if (running := overview.turns - overview.finished) > (0 if runs.is_paired else MOST_RUNNING * overview.turns):
             yield judge.check("inconclusive", Note("check.running", count=running), "unfinished")
-        if runs.is_paired and runs.cases.only_before:
+        if (runs.is_paired or runs.matching.is_repeated_evenly) and runs.cases.only_before:
             yield judge.check(
                 "inconclusive", Note("check.cases_missing", count=runs.cases.only_before), "missing cases"
             )
+        if short := int((runs.matching.short_of_repeats & runs.chosen).sum()):
+            yield judge.check("inconclusive", Note("check.repeats_missing", count=short), "missing repeats")
         before, after = runs.gaps.before, runs.gaps.after
         share = after.finished() / max(before.finished(), 1)
         may_be_cut_off = runs.cases.only_before > 0 if runs.is_paired else not runs.unusable_baseline
@@ -112,7 +118,9 @@ class RunChecks:
             return []
         usual = runs.primary or (self._vital if runs.is_paired else [])
         return [
-            name for name, found in self.comparison.metrics.items() if name in usual or self._is_suspect(name, found)
+            name
+            for name, found in self.comparison.metrics.items()
+            if {name, family(name, self._rules.metrics)} & {*usual} or self._is_suspect(name, found)
         ]
 
     def _is_suspect(self, name: str, found: Contrast) -> bool:
@@ -126,38 +134,44 @@ class RunChecks:
         least = 0 if name in self._vital else margin * (self._runs.cases.matched or self._runs.after.overview.finished)
         return round(net, 6) >= max(FEWEST_SUSPECT, least)
 
+    def _in_new_cases(self) -> Iterator[Check]:
+        """A paired test says nothing about the cases that only the run has a value for."""
+        for name, pairs in self._runs.pairs.items() if self._runs.is_paired else ():
+            before = pairs.figures[0]
+            if not pairs.measured.better or self._runs.unusable_baseline or has_limit(self._config.gate, name):
+                continue
+            margin = margin_of(before, self._config.compare.margin_share)
+            seen, count = pairs.harm_in_uncompared(), len(pairs.uncompared)
+            is_enough = round(count * seen if pairs.measured.is_rate else count, 6) >= FEWEST_SUSPECT
+            if is_enough and seen > max(margin, self._tolerances.allowed(name, before.value or 0)):
+                message = Note("check.new_cases", metric=name, count=count)
+                yield replace(self._judge.check("inconclusive", message, f"{name} in new cases"), metric=name)
+
     def _without_baseline(self) -> Iterator[Check]:
         """Where the baseline has no value to compare with, the run is judged by itself."""
         runs, judge = self._runs, self._judge
-        for name in dict.fromkeys((*runs.primary, *self._vital)):
+        quality = [name for name, metric in self._rules.metrics.items() if metric.gate.quality]
+        for name in dict.fromkeys((*runs.primary, *self._vital, *quality)):
             found = self.comparison.metrics.get(name)
             if not found or not found.after.of or not self._rules.better(name) or has_limit(self._config.gate, name):
                 continue
-            is_wholly = bool(runs.unusable_baseline) or found.delta is None
+            if not runs.unusable_baseline and found.delta is not None:
+                continue
+            is_awaited = name in runs.primary or (name in self._vital and bool(runs.unusable_baseline))
             if found.after.count is None:
-                if is_wholly:
+                if is_awaited:
                     message = Note("check.alone_unknown", metric=name)
                     yield replace(judge.check("inconclusive", message, f"{name} alone"), metric=name)
                 continue
-            bad, of = self._bad_alone(name, found, is_wholly)
-            values = {"metric": name, "bad": bad, "of": of}
-            usual = 0 if is_wholly else self._bad(name, found.before.count or 0, found.before.of) / found.before.of
-            if bad >= max((usual + BADLY) * of, 1 if is_wholly else FEWEST_BAD):
-                check = judge.check("inconclusive", Note("check.alone_bad", **values), f"{name} alone")
-            elif not is_wholly or (name in self._vital and not runs.unusable_baseline):
+            of = found.after.of
+            bad = found.after.count if self._rules.better(name) == "lower" else of - found.after.count
+            status: Status = "inconclusive"
+            if bad >= BADLY * of:
+                key = "check.alone_bad"
+            elif not is_awaited:
                 continue
             elif runs.after.overview.finished < self._config.gate.min_turns:
-                check = judge.check("inconclusive", Note("check.alone_few", **values), f"{name} alone")
+                key = "check.alone_few"
             else:
-                check = judge.check("pass", Note("check.alone_fine", **values), f"{name} alone")
-            yield replace(check, metric=name)
-
-    def _bad_alone(self, name: str, found: Contrast, is_wholly: bool) -> tuple[int, int]:
-        """How many of the run's turns, or of its cases that the baseline has no value for, are bad; and of how many."""
-        if is_wholly:
-            return self._bad(name, found.after.count or 0, found.after.of), found.after.of
-        values = self._runs.pairs[name].uncompared if self._runs.is_paired else ()
-        return self._bad(name, round(sum(values)), len(values)), len(values)
-
-    def _bad(self, name: str, count: int, of: int) -> int:
-        return count if self._rules.better(name) == "lower" else of - count
+                status, key = "pass", "check.alone_fine"
+            yield replace(judge.check(status, Note(key, metric=name, bad=bad, of=of), f"{name} alone"), metric=name)

@@ -8,7 +8,7 @@ from typing import Literal
 from rag_quality.config.model import Config
 from rag_quality.errors import MappingError
 from rag_quality.ingest.mapping import LAST_ANSWERED, LAST_ASKED, Column, Doubt, Mapping, Purpose, say_which
-from rag_quality.ingest.shapes import Shapes
+from rag_quality.ingest.shapes import DEEPEST, Shapes
 from rag_quality.rules.packs import PROMPT_LOG
 from rag_quality.sources.base import Rows
 from rag_quality.sources.fields import FIELD_NAMES, NUMBER_FIELDS, SIMILAR, TIME_FIELDS, among, plain_name
@@ -258,7 +258,9 @@ def _rank(field: str, column: Column) -> tuple[int, int] | None:
     for ending in endings:
         outer = words[: -len(ending)]
         if tuple(words[-len(ending) :]) == ending and {*outer} <= {*CONTAINERS, "messages", "conversation"}:
-            return len(words), len(FIELD_NAMES[field]) + endings.index(ending)
+            # The messages may be only the history that was sent, so any other answer goes before them.
+            depth = len(words) + DEEPEST * (ending == (LAST_ANSWERED,))
+            return depth, len(FIELD_NAMES[field]) + endings.index(ending)
     for depth in range(max(len(words) - 2, 0), len(words)):  # `user.id` is `user_id`
         name = "".join(words[depth:])
         place = NAME_RANKS[field].get(name)

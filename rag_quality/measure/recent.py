@@ -63,8 +63,10 @@ def turns_by_days_ago(scope: Scope, end: datetime, days: int) -> dict[str, Count
     return found
 
 
-def sameness(scope: Scope, newest: int) -> Sameness:
-    return Sameness(*scope.rows(query("measure/sameness", facts=scope.facts_for('"answered"'), limit=newest))[0])
+def sameness(scope: Scope, newest: int) -> dict[str | None, Sameness]:
+    """Of the newest answers: on all routes (None), and then on each."""
+    rows = scope.rows(query("measure/sameness", facts=scope.facts_for('"answered"'), limit=newest))
+    return {route: Sameness(*counts) for route, *counts in rows}
 
 
 def _listed(moments: Sequence[datetime]) -> str:

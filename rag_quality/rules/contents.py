@@ -22,7 +22,7 @@ class Contents(Struct, frozen=True):
 
 def stored_contents(store: Store) -> Contents:
     stored = dict(store.rows(f"select key, value from meta where key in ({literals(Contents.__struct_fields__)})"))
-    found = {"known_events": [], "scores": [], "logged_since": {}} | {
+    found: dict[str, object] = {"known_events": [], "scores": [], "logged_since": {}} | {
         key: msgspec.json.decode(text) for key, text in stored.items()
     }
     return msgspec.convert(found, Contents)

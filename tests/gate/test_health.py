@@ -171,3 +171,16 @@ def test_removing_every_format_slip_is_green(check):
 @pytest.mark.parametrize("columns", [{"session_id": "default"}, {"id": "None"}])
 def test_failures_under_a_constant_session_or_id_are_red(check, columns):
     assert check(traffic(0, 14, 50, **columns) + failing(3 / 7)(14, 28, 50, **columns), marks(edit=14)).code == 1
+
+
+def test_one_bad_turn_early_in_the_day_is_no_shift(check):
+    assert check(traffic(0, 40, 300) + failing(1)(40, 40.01), on=40.02).code == 0
+
+
+def test_scores_that_went_missing_long_ago_still_count(check):
+    config = '[compare]\nprimary = ["faith"]\n'
+    config += '[metrics.faith]\nmean = "(attributes->>\'faith\')::double"\nbetter = "higher"\n'
+    rows = traffic(0, 30, faith=0.8) + traffic(30, 60)
+    outcome = check(rows, config)
+    assert (outcome.code, "faith has a value for 0 of" in outcome.messages) == (3, True)
+    assert check(rows, 'gate.accept = ["off"]\n' + config + marks(off=30)).code == 0

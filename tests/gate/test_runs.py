@@ -81,7 +81,101 @@ def test_a_run_that_was_cut_off_is_not_green(against, cut, cases):
 def test_new_cases_pass_unless_they_do_badly(against):
     assert against(run(50), run(70, [60])).code == 0
     outcome = against(run(50), run(100, range(50, 100)))
-    assert (outcome.code, "50 of 50 went wrong" in outcome.messages) == (3, True)
+    assert (outcome.code, "format_compliance is clearly worse in the 50 cases" in outcome.messages) == (3, True)
+    assert against(run(25), run(200, range(25, 200, 5))).code == 3
+
+
+@pytest.mark.parametrize(("slower", "code"), [(1, 0), (10, 3)])
+def test_so_do_their_amounts(against, slower, code):
+    def duration(case):
+        return (900 + case) * (slower if case >= 25 else 1)
+
+    assert against(run(25, duration_ms=duration), run(100, duration_ms=duration)).code == code
+
+
+def repeated(cases, times, **columns):
+    return [row for on in range(times) for row in run(cases, on=on, **columns)]
+
+
+@pytest.mark.parametrize("named", [{}, {"case_id": str}])
+def test_a_run_that_was_cut_off_among_its_repeats_is_not_green(against, named):
+    assert against(repeated(40, 10, **named), repeated(40, 10, **named)[:60]).code == 3
+    assert against(repeated(40, 10, **named), repeated(40, 2, **named)).code == 0
+    assert against(repeated(20, 25, **named), repeated(10, 25, **named)).code == 3
+
+
+def talks(steps, times=1, **columns):
+    asked = [
+        (talk, text) for _ in range(times) for talk in range(30) for text in (f"On {talk}?", "More", "Why?")[:steps]
+    ]
+    own = {"session_id": lambda at: f"s{asked[at][0]}", "question": lambda at: asked[at][1]}
+    return run(len(asked), **own, **{name: lambda at: f"c{asked[at][0]}" for name in columns})
+
+
+def test_a_case_id_may_name_a_whole_conversation(against):
+    outcome = against(talks(3, case_id=True), talks(1, case_id=True))
+    assert (outcome.code, outcome.comparison["cases"]["only_before"]) == (3, 60)
+
+
+def test_a_conversation_may_be_repeated_under_one_session_id(against):
+    outcome = against(talks(3, times=3), talks(3))
+    assert (outcome.code, outcome.comparison["cases"]["matched"]) == (0, 90)
+
+
+def test_cases_do_not_escape_a_contract_by_taking_another_route(against):
+    moved = run(100, range(70), route=lambda case: "CHAT" if case < 70 else "FAQ")
+    assert against(run(100, route="FAQ"), moved, contract=CONTRACT + "applies = \"route = 'FAQ'\"").code == 3
+
+
+def test_hand_offs_that_are_lost_with_all_other_events_are_no_gain(against):
+    logged = handing_off(range(0, 200, 3), "route")
+    assert against(run(200, events=logged), run(200, events=lambda case: logged(case) * (case < 20))).code == 3
+
+
+def test_faults_of_several_kinds_add_up(against):
+    def broken():
+        return run(100, status=lambda case: "failed" if case < 30 else "aborted" if case < 60 else "ok")
+
+    outcome = against(broken(), broken())
+    assert (outcome.code, "failed + aborted counts most turns: 60 of 100" in outcome.messages) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [
+        ("[ok] Error: OPENAI_API_KEY is not set", 1),
+        ("[ok] Sorry, I cannot answer question {}.", 1),
+        ("[ok] I'm sorry to hear that! Open setting {}.", 0),
+        ("[ok] 상품 {}은 중복으로 신청할 수 없습니다.", 0),
+        ("[ok] mocked", 0),
+    ],
+)
+def test_an_apology_in_both_runs_is_told_from_a_polite_answer(against, answer, code):
+    assert against(run(50, answer=answer.format), run(50, answer=answer.format)).code == code
+
+
+def test_so_is_one_that_is_new_on_a_route(against):
+    def answering(sorry):
+        return run(
+            150,
+            route=lambda case: "B" if case < 30 else "A",
+            answer=lambda case: "[ok] Sorry, not now." if sorry and case < 30 else f"[ok] {case}",
+        )
+
+    outcome = against(answering(False), answering(True))
+    assert (outcome.code, "30 of the newest 30 questions on B" in outcome.messages) == (1, True)
+    assert against(answering(True), answering(True)).code == 0
+
+
+def test_a_share_may_be_primary(against):
+    config = '[compare]\nprimary = ["lang"]\n[metrics.lang]\nshare = "attributes->>\'lang\'"\nbetter = "lower"\n'
+    before, after = (run(20, lang=lambda case, count=count: "fr" if case < count else None) for count in (1, 3))
+    assert against(before, after, config).code == 3
+
+
+def test_a_judge_that_fails_every_answer_is_heard_without_being_primary(against):
+    assert against(run(50, events=judged(1)), run(50, events=judged(1)), SCORES).code == 1
+    assert against(run(50), run(50, events=lambda case: judged(1 + 8 * (case % 2))), SCORES).code == 3
 
 
 def test_a_source_is_not_checked_against_itself(cli):
