@@ -23,7 +23,7 @@ worded as (
         count(distinct question) over (partition by answer, route_name) as alike_on_route,
         length(answer) < 300 and (
             regexp_matches(left(answer, 80), '(?i)\b((unable to|cannot|can.t|could ?n.t|could not) (help|answer|assist|process|find)|i do(n.t| not) know|(went|gone) wrong|error occurred|try again later)|(답변|도와|찾을|처리).{0,6}수 없|오류가 발생')
-            or alike > 2 and regexp_matches(left(answer, 80), '(?i)\b(sorry|apolog|unfortunately|oops|unable to|unavailable|error|exception)|죄송|미안|수 없습니다|오류')
+            or alike > 2 and regexp_matches(left(answer, 80), '(?i)\b(sorry|apolog|unfortunately|unable to|unavailable|error|exception)|죄송|미안|수 없습니다|오류')
         ) as is_apology
     from answers
 )

@@ -40,7 +40,7 @@ class RunGaps(Gaps):
             return False
         if contrast.missing and metric.gate.primary:
             return True
-        if metric.better and metric.evidence & EVENT_EVIDENCE and self._has_lost_events:
+        if metric.better == "lower" and metric.evidence & EVENT_EVIDENCE and self._has_lost_events:
             return True
         if contrast.after.count or not contrast.before.count or metric.better != "lower":
             return False

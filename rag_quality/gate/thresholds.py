@@ -54,6 +54,8 @@ class Tolerances:
         metric = self._rules.metric(name)
         if name in self._configured:
             return self._configured[name]
+        if name.startswith("score.") and "judge_score" in self._configured:
+            return self._configured["judge_score"]
         # A user's metric of a built-in's name may be in another unit than the floor.
         floor = metric.gate.floor if metric.gate.floor and metric.gate.floor.unit == metric.definition.unit else None
         defaults = [amount for amount in (metric.gate.tolerance, floor) if amount]

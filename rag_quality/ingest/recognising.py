@@ -9,6 +9,7 @@ from rag_quality.config.model import Config
 from rag_quality.errors import MappingError
 from rag_quality.ingest.mapping import LAST_ANSWERED, LAST_ASKED, Column, Doubt, Mapping, Purpose, say_which
 from rag_quality.ingest.shapes import DEEPEST, Shapes
+from rag_quality.rules.model import NARROW_FIELDS
 from rag_quality.rules.packs import PROMPT_LOG
 from rag_quality.sources.base import Rows
 from rag_quality.sources.fields import FIELD_NAMES, NUMBER_FIELDS, SIMILAR, TIME_FIELDS, among, plain_name
@@ -53,16 +54,6 @@ CHAT_ENDINGS: dict[str, list[tuple[str, ...]]] = {
 }
 # The other fields' columns stay among the attributes too, as a name such as `intent` may mean more to a rule.
 MOVED_FIELDS = ("id", "session_id", "user_id", "started_at", "updated_at", "question", "answer", "events")
-STORED_FIELDS = (
-    "duration_ms",
-    "status",
-    "route",
-    "model",
-    "prompt_version",
-    "input_tokens",
-    "output_tokens",
-    "cost_usd",
-)
 NAME_RANKS = {
     field: {plain_name(name): place for place, group in enumerate(groups) for name in group}
     for field, groups in FIELD_NAMES.items()
@@ -230,7 +221,7 @@ class Recogniser:
             for column in columns
             if not column.path
             and (field == "user_id" or field not in self._expressions)
-            and (field in MOVED_FIELDS or (column.name == field and field in STORED_FIELDS))
+            and (field in MOVED_FIELDS or (column.name == field and field in NARROW_FIELDS))
         }
         return [name for name in names if name not in moved]
 
