@@ -55,7 +55,9 @@ create or replace temp macro known_status(word) as
         when lower(word) in ('running', 'started', 'pending', 'in_progress', 'queued') then 'running'
     end;
 
-create or replace temp macro is_error(text) as lower(text) not in ('', 'false', '0', '{}', '[]', 'none', 'null');
+create or replace temp macro says_none(text) as lower(text) in ('nan', 'n/a', 'na', 'null', 'none', '\n', '-');
+
+create or replace temp macro is_error(text) as lower(text) not in ('', 'false', '0', '{}', '[]') and not says_none(text);
 
 create or replace temp macro stored_id(id) as if(regexp_matches(id, '@|(^|[^0-9A-Za-z-])01\d-?\d{3,4}-?\d{4}($|[^0-9A-Za-z])'), md5(id), id);
 
@@ -120,9 +122,15 @@ create or replace temp macro amount(text, is_comma) as
         when text is not null then [written_number(bare, is_comma) for bare in [bare_number(text)]][1]
     end;
 
-create or replace temp macro in_range(number) as case when number between 0 and 1e15 then number end;
+-- For a column that an expression computes with. `is_comma` is null unless the config says.
+create or replace temp macro operand(text, is_comma) as
+    case
+        when is_comma is null and may_be_thousands(text, true)
+            then error('''' || text || ''' may or may not be thousands; set decimal_mark = "," or "." under [source]')
+        else amount(text, coalesce(is_comma, false))
+    end;
 
-create or replace temp macro says_none(text) as lower(text) in ('nan', 'n/a', 'na', 'null', 'none', '\n', '-');
+create or replace temp macro in_range(number) as case when number between 0 and 1e15 then number end;
 
 -- In a list of chat messages, the text of the last that has one of these roles.
 create or replace temp macro last_said(messages, roles) as [

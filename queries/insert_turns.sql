@@ -40,7 +40,9 @@ counted as (
         -- Loggers write 0 where the provider gave no count.
         coalesce(total, list_sum([numbers.input_tokens, numbers.output_tokens]), numbers.total_tokens) = 0
             and known_status = 'success' as is_uncounted,
-        total is null and (is_uncounted or list_has_any(unreadable, ['input_tokens', 'output_tokens'])) as lacks_tokens,
+        {{has_both_token_counts}} and known_status = 'success' and in_range(numbers.input_tokens + numbers.output_tokens) is null
+            as has_half_a_count,
+        total is null and (is_uncounted or has_half_a_count or list_has_any(unreadable, ['input_tokens', 'output_tokens'])) as lacks_tokens,
         case when not coalesce(lacks_tokens, false) and coalesce(numbers.output_tokens <= total, true) then in_range(numbers.output_tokens) end
             as tokens_out,
         case when not coalesce(lacks_tokens, false) then coalesce(

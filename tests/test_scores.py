@@ -22,6 +22,7 @@ def test_scores_on_two_scales_stay_apart(report):
         ("faithfulness", "", "better"),
         ("thumbs_down", "", "worse"),
         ("hallucination_free", "", "changed"),
+        ("risk_rating", "", "changed"),
         ("zeta", "", "changed"),
         ("zeta", '[scores.zeta]\nbetter = "lower"', "worse"),
     ],

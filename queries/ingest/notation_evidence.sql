@@ -26,8 +26,9 @@ union all
 select
     field,
     count_if(has_decimal_comma(bare_number(text))),
-    count_if(has_decimal_point(bare_number(text))),
-    any_value(text) filter (may_be_thousands(bare_number(text), {{has_typed_numbers}}))
+    -- Outside spreadsheets, 1.234 seconds or dollars is a fraction.
+    count_if(has_decimal_point(bare_number(text)) or (list_contains({{with_points}}, field) and regexp_full_match(text, '\d+\.\d+'))),
+    any_value(text) filter (may_be_thousands(bare_number(text), list_contains({{typed}}, field)))
 from cells
 where not ends_with(field, '_at')
 group by field

@@ -13,6 +13,8 @@ sharing as (
     select
         seq, id, part, is_folded, started_at, updated_at, status,
         case when not {{has_other_question}} then hash(question) * (question is not null)::integer end as asked,
+        case when not {{has_other_asker}} and not is_folded then session_id end as session_id,
+        case when not {{has_other_asker}} and not is_folded then user_id end as user_id,
         hash(answer, status, duration_ms, attributes) as outcome,
         {{has_other_start}} or is_folded as is_displaced,
         dense_rank() over (partition by id, is_displaced order by started_at) as occurrence
@@ -58,7 +60,12 @@ contested as (
 told_apart as (
     select
         *,
-        (chain, if((id, chain) in (select (id, chain) from contested), asked, null)) as turn,
+        (
+            chain,
+            if((id, chain) in (select (id, chain) from contested), asked, null),
+            if(count(distinct session_id) over (partition by id, chain) > 1, session_id, null),
+            if(count(distinct user_id) over (partition by id, chain) > 1, user_id, null)
+        ) as turn,
         part in (select name from new_parts where is_undated)
             or ({{is_test_run}} and count(distinct outcome) filter (status != 'running') over (partition by id, chain) > 1) as are_repeats
     from chained

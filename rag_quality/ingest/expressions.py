@@ -5,6 +5,7 @@ from itertools import islice, product
 
 import duckdb
 
+from rag_quality.config.model import SourceConfig
 from rag_quality.errors import ConfigError, first_line
 from rag_quality.rules.parsing import enclosed, parse_all
 from rag_quality.sources.fields import NUMBER_FIELDS
@@ -14,7 +15,7 @@ from rag_quality.store.connection import Store
 # Each way to read a column's text, with a value to try it on.
 READINGS = {
     "{}": "'1'",
-    "try_cast({} as double)": "'1'",
+    "operand({}, has_decimal_comma_set())": "'1'",
     "parsed_time({})": "'2026-01-01'",
     "try_cast({} as json)": "'{}'",
     "loose_events(try(from_json({}, '[\"json\"]')))": "'[]'",
@@ -27,11 +28,13 @@ def is_name(sql: str) -> bool:
     return bool(re.fullmatch(r'[^\W\d]\w*(\.\w+)*|"[^"]+"', sql))
 
 
-def define_expressions(store: Store, overrides: dict[str, str]) -> dict[str, list[str]]:
+def define_expressions(store: Store, source: SourceConfig) -> dict[str, list[str]]:
     """Define the macro `source_<field>` for each, and return its columns. Call outside a transaction."""
-    expressions = {field: sql for field, sql in overrides.items() if not is_name(sql)}
+    expressions = {field: sql for field, sql in source.columns.items() if not is_name(sql)}
     if not expressions:
         return {}
+    is_comma = str(source.decimal_mark == ",") if source.decimal_mark else "null::boolean"
+    store.rows(f"create or replace temp macro has_decimal_comma_set() as {is_comma}")
     parsed = parse_all(store, [(f"source.columns.{field}", sql) for field, sql in expressions.items()])
     columns = {field: sorted(found.spellings) for field, found in zip(expressions, parsed, strict=True)}
     for field, sql in expressions.items():
@@ -42,7 +45,7 @@ def define_expressions(store: Store, overrides: dict[str, str]) -> dict[str, lis
 def _define(store: Store, field: str, sql: str, columns: list[str]) -> None:
     """CSV has no types, so each column is read in the first way that the expression accepts."""
     names, errors = list(map(identifier, columns)), []
-    readings = sorted(READINGS, key=lambda reading: field in NUMBER_FIELDS and "double" not in reading)
+    readings = sorted(READINGS, key=lambda reading: field in NUMBER_FIELDS and "operand" not in reading)
     # DuckDB would take a number for JSON too, and find nothing in it.
     options = [["{}"] if _is_read_as_json(column, sql) else readings for column in columns]
     for chosen in islice(product(*options), MOST_TRIES):

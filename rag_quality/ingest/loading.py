@@ -1,5 +1,6 @@
 """Sends each source's rows to the turns table, or to the spans table."""
 
+import re
 from collections import defaultdict
 from functools import partial
 
@@ -77,7 +78,7 @@ class Loader:
             notation = self._notations.get(rows.origin) or configured_notation(self._config.source)
             mapping = Recogniser(rows, shapes, self._config, expressions).mapping(self._purpose)
             mapping = replace(mapping, notation=notation)
-            made.append((mapping, RowsSql(rows, first.schema, mapping, expressions, watched_names(mapping, shapes))))
+            made.append((mapping, RowsSql(rows, first.schema, mapping, expressions, watched_names(shapes))))
             return made[0][1].insert()
 
         feeder.run(rows, insert_sql)
@@ -113,7 +114,11 @@ class Loader:
         """An entry of `[source.columns]` must give a value in some row. Only an error may well never occur."""
         judged, matched = self._store.rows(query("ingest/matched_rows", field=literal(field), first_seq=first_seq))[0]
         columns = [str(column) for rows in tables for column in (*self._shapes[rows.origin].columns, *rows.columns)]
-        if matched or not judged or (field == "error" and any(column in setting for column in columns)):
+        if (
+            matched
+            or not judged
+            or (field == "error" and {*columns} & {*re.findall(r"[\w.]+", setting), setting.strip('"')})
+        ):
             return
         name = setting.strip('"')
         if name in columns or not is_name(setting):

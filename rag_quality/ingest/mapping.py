@@ -81,6 +81,7 @@ class Mapping(Struct, frozen=True, omit_defaults=True):
     configured: list[str] = []  # the fields that `[source.columns]` gives
     others: list[str] = []  # the columns that rules see as attributes
     dropped: list[str] = []  # further columns that name the user
+    dropped_within: list[Column] = []  # nested values that do
     doubts: list[Doubt] = []
     prompt_log: Literal["known", "guessed"] | None = None
     is_undated: bool = False

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import reduce
+from typing import Any
 
 import numpy
 import pyarrow
@@ -11,6 +13,7 @@ import pyarrow
 from rag_quality.config.units import EARLIEST, LATEST
 from rag_quality.ingest.mapping import LAST_ANSWERED, LAST_ASKED, SHORTEST_PROMPT, Column, Mapping
 from rag_quality.ingest.masking import Masker, suspect_pattern
+from rag_quality.ingest.shapes import Watched
 from rag_quality.ingest.written_times import DAY_AND_MONTH, as_iso
 from rag_quality.rules.contents import LOGGED_LATER
 from rag_quality.rules.packs import is_private_event
@@ -24,6 +27,7 @@ EVENT = dict.fromkeys(("name", "title", "kind", "type", "detail", "at"), "varcha
     "attributes": "json",
     "payload": "json",
 }
+TEXT_TYPES = (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view())
 KEPT_AS_TYPED = ("question", "answer", "events")
 ROLES = {LAST_ASKED: "['user', 'human']", LAST_ANSWERED: "['assistant', 'ai', 'bot', 'model']"}
 YES_OR_NO_NAMES = ("success", "succeeded", "is_success", "ok")
@@ -42,7 +46,7 @@ def define_functions(store: Store) -> None:
 
 
 class RowsSql:
-    """SQL over the stream registered as `incoming`. `watched` are the names to look out for, at the top and nested."""
+    """SQL over the stream registered as `incoming`."""
 
     def __init__(
         self,
@@ -50,7 +54,7 @@ class RowsSql:
         schema: pyarrow.Schema,
         mapping: Mapping,
         expressions: Iterable[str],
-        watched: tuple[set[str], set[str]],
+        watched: Watched,
     ) -> None:
         self._rows, self._schema, self._mapping, self._watched = rows, schema, mapping, watched
         self._expressions = set(expressions)
@@ -85,6 +89,7 @@ class RowsSql:
                     if field in mapping.fields
                 }
             ),
+            has_both_token_counts={"input_tokens", "output_tokens"} <= mapping.fields.keys(),
             usual_events=_parsed_events(EVENT),
             event_texts=_parsed_events("json"),
             duration_from_times="null" if "duration_ms" in mapping.fields else f"in_range({until_finished}) / 1000",
@@ -102,7 +107,8 @@ class RowsSql:
             fields=", ".join(f"{self._value(field)} as {field}" for field in fields),
             rows=self._source(),
             day_and_month=literal(DAY_AND_MONTH),
-            has_typed_numbers=self._rows.is_json,
+            typed=f"[{literals(field for field in fields if self._is_typed(field))}]::varchar[]",
+            with_points=f"[{literals(() if self._rows.is_spreadsheet else ('duration_ms', 'cost_usd'))}]::varchar[]",
         )
 
     def _further_columns(self) -> list[str]:
@@ -172,8 +178,18 @@ class RowsSql:
         return found if name in self._mapping.others else f"({found} ->> '$')"
 
     def _number(self, field: str) -> str:
+        if field not in self._mapping.fields:
+            return "null::double"
         is_comma = self._mapping.notation.decimal_comma.get(field, False)
-        return f"amount({field}, {is_comma})" if field in self._mapping.fields else "null::double"
+        number = f"amount({field}, {is_comma})"
+        return f"coalesce(try_cast({field} as double), {number})" if is_comma and self._is_typed(field) else number
+
+    def _is_typed(self, field: str) -> bool:
+        """Whether its values are true numbers, in which a point never parts the thousands."""
+        if self._rows.is_json or field in self._expressions:
+            return True
+        columns = self._mapping.fields[field]
+        return all(column.path or self._schema.field(column.name).type not in TEXT_TYPES for column in columns)
 
     def _unsettled_cells(self) -> list[str]:
         fields, notation = self._mapping.fields, self._mapping.notation
@@ -184,7 +200,7 @@ class RowsSql:
         ]
         for field in (field for field in NUMBER_FIELDS if field in fields and field not in notation.decimal_comma):
             conditions.append(f"contains({field}, ',')")
-            if self._rows.is_spreadsheet or (field in TOKEN_FIELDS and not self._rows.is_json):
+            if not self._is_typed(field) and (self._rows.is_spreadsheet or field in TOKEN_FIELDS):
                 conditions.append(f"may_be_thousands(bare_number({field}), false)")
         return conditions
 
@@ -197,10 +213,16 @@ class RowsSql:
         return str(field not in self._mapping.fields)
 
     def _has_late_name(self) -> str:
-        nested = self._watched[1]
-        pattern = literal(rf'"{_spellings(nested)}\\?"\s*:')
-        is_nested = f'regexp_matches("#attributes", {pattern})' if nested else "false"
-        return f'"#has_late_key" or {is_nested}' if self._rows.is_json else is_nested
+        watched, conditions = self._watched, ['"#has_late_key"'] if self._rows.is_json else []
+        if watched.nested:
+            conditions.append(_has_key('"#attributes"', watched.nested))
+        if watched.elsewhere:
+            patch = _without((column.name, *column.path) for column in watched.searched)
+            rest = f'json_merge_patch("#attributes", {patch})'
+            conditions.append(
+                f"""case when contains("#attributes", '":{{') then {_has_key(rest, watched.elsewhere)} end"""
+            )
+        return " or ".join(conditions) or "false"
 
     def _shape(self) -> str:
         if self._rows.is_json:
@@ -212,10 +234,17 @@ class RowsSql:
         return f"json_object({', '.join(shapes)})"
 
     def _attributes(self) -> str:
-        pairs = ", ".join(f"{literal(name)}, {self._column(name)}" for name in self._mapping.others)
+        pairs = ", ".join(f"{literal(name)}, {self._attribute(name)}" for name in self._mapping.others)
         listed = f"json_object({pairs})"
         merged = f'case when "#rest" is null then {listed} else json_merge_patch("#rest", {listed}) end'
         return merged if self._rows.is_json else listed
+
+    def _attribute(self, name: str) -> str:
+        if not (users := [column for column in self._mapping.dropped_within if column.name == name]):
+            return self._column(name)
+        anonymous = f"json_merge_patch({self._text(Column(name))}, {_without(column.path for column in users)})"
+        has_user = f"coalesce({', '.join(map(self._text, users))}) is not null"
+        return f"case when {has_user} then {anonymous} else to_json({self._column(name)}) end"
 
     def _source(self) -> str:
         if not self._rows.is_json:
@@ -237,7 +266,7 @@ class RowsSql:
             events_are_parsed=are_parsed,
             known_keys=f"[{literals(known)}]",
             without_known=literal(json.dumps(dict.fromkeys(known))),
-            watched=literal(_spellings(self._watched[0])) if self._watched[0] else "null",
+            watched=literal(_spellings(self._watched.at_top)) if self._watched.at_top else "null",
         )
 
 
@@ -254,6 +283,19 @@ def _names_where(conditions: dict[str, str]) -> str:
     """SQL for a list of the names whose condition holds."""
     names = ", ".join(f"case when {sql} then {literal(name)} end" for name, sql in conditions.items())
     return f"list_filter([{names}]::varchar[], lambda name: name is not null)"
+
+
+def _without(paths: Iterable[tuple[str, ...]]) -> str:
+    """A JSON merge patch that takes these out."""
+    patch: dict[str, Any] = {}
+    for *outer, key in sorted(paths, key=len, reverse=True):
+        reduce(lambda within, step: within.setdefault(step, {}), outer, patch)[key] = None
+    return literal(json.dumps(patch))
+
+
+def _has_key(document: str, plain_names: set[str]) -> str:
+    pattern = rf'"{_spellings(plain_names)}\\?"\s*:'
+    return f"regexp_matches({document}, {literal(pattern)})"
 
 
 def _spellings(plain_names: Iterable[str]) -> str:

@@ -68,7 +68,9 @@ def _usual_mark(field: str, found: Evidence, rows: Rows, mapping: Mapping) -> bo
 def _day_first(rows: Rows, configured: bool | None, found: Evidence | None, earlier: bool | None) -> bool | None:
     if configured is not None or not found:
         return configured
-    day_first = earlier if found.verdict is None and not (found.yes or found.no) else found.verdict
+    day_first = found.verdict if found.yes or found.no else earlier
+    if found.yes and found.no and len(rows.parts) > 1:  # the few may be a whole file
+        day_first = None
     if day_first is None and (found.either or found.yes):
         cause = (
             "some dates have the day first and others the month"

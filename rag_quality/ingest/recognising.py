@@ -8,7 +8,7 @@ from typing import Literal
 from rag_quality.config.model import Config
 from rag_quality.errors import MappingError
 from rag_quality.ingest.mapping import LAST_ANSWERED, LAST_ASKED, Column, Doubt, Mapping, Purpose, say_which
-from rag_quality.ingest.shapes import DEEPEST, Shapes
+from rag_quality.ingest.shapes import DEEPEST, Shapes, Watched
 from rag_quality.rules.model import NARROW_FIELDS
 from rag_quality.rules.packs import PROMPT_LOG
 from rag_quality.sources.base import Rows
@@ -59,11 +59,13 @@ NAME_RANKS = {
     for field, groups in FIELD_NAMES.items()
 }
 TYPED_NAMES, PROMPT_LOG_FIELDS = ("prompt", "display", "text"), {"id", "session_id", "started_at", "question"}
-PROMPT_LOG_FILES = ("prompts.jsonl", "history.jsonl", "user_prompt_submit.json")
-PROMPT_LOG_KEYS = ("hook_event_name", "transcript_path", "pastedContents", "cwd")  # any one of them tells
+PROMPT_LOG_FILES = ("prompts.jsonl", "user_prompt_submit.json")
+PROMPT_LOG_KEYS = ("hook_event_name", "transcript_path", "pastedContents")  # any one of them tells
 PROMPT_LOG_SHAPES = (  # and so does having just these
     {"sessionid", "ts", "text"},
     {"conversationid", "ts", "text"},
+    {"sessionid", "ts", "prompt", "cwd"},
+    {"sessionid", "timestamp", "prompt", "cwd"},
     {"sessionid", "timestamp", "prompt", "uuid", "kind"},
 )
 TIME_VALUE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T]+\d\d?:\d\d.{0,20})?|1[5-9]\d{8}(\d{3})*(\.\d+)?")
@@ -96,6 +98,7 @@ class Recogniser:
             configured=list(configured),
             others=[name for name in self._others(fields) if name not in naming_user],
             dropped=naming_user,
+            dropped_within=self._naming_user_within(fields),
             doubts=[] if prompt_log else self._doubts,
             prompt_log=prompt_log,
             is_undated=is_undated,
@@ -162,7 +165,7 @@ class Recogniser:
         if typed and "question" not in configured:
             fields["question"] = [Column(typed[0])]
         mapped = {column.name for columns in fields.values() for column in columns}
-        has_no_more = mapped >= {*names}
+        has_no_more = mapped >= {*names} - {"cwd"}
         is_named_so = all(PurePath(part).name in PROMPT_LOG_FILES for part in self._rows.parts)
         if is_set or among(PROMPT_LOG_KEYS, names) or {*map(plain_name, names)} in PROMPT_LOG_SHAPES:
             return "known"
@@ -213,6 +216,11 @@ class Recogniser:
         texts = (str(value).replace(",", ".") for value in self._shapes.samples.get(column, ()))
         return [float(text) for text in texts if re.fullmatch(r"\d+(\.\d+)?(e-?\d+)?", text)]
 
+    def _naming_user_within(self, fields: dict[str, list[Column]]) -> list[Column]:
+        named = (column for column in self._shapes.columns if _rank("user_id", column))
+        columns = {*named, *fields.get("user_id", ())} - self._shapes.structured
+        return sorted(column for column in columns if column.path)
+
     def _others(self, fields: dict[str, list[Column]]) -> list[str]:
         names = [column.name for column in self._shapes.columns if not column.path]
         moved = {
@@ -226,15 +234,17 @@ class Recogniser:
         return [name for name in names if name not in moved]
 
 
-def watched_names(mapping: Mapping, shapes: Shapes) -> tuple[set[str], set[str]]:
-    """The names that would change the mapping if a later row had them: among its own keys, and nested."""
+def watched_names(shapes: Shapes) -> Watched:
+    """The names that could change the mapping if a later row had them."""
     if shapes.is_final:
-        return set(), set()
-    at_top = {plain_name(name) for groups in FIELD_NAMES.values() for group in groups for name in group}
-    unfound = FIELD_NAMES.keys() - mapping.fields.keys() - {*mapping.configured, *TIME_FIELDS[1:], "events"}
-    nested = {plain_name(name) for field in unfound for group in FIELD_NAMES[field] for name in group} - ONLY_AT_TOP
-    nested |= {"choices", "role"} if {"question", "answer"} & unfound else set()
-    return at_top | {plain_name(key) for key in PROMPT_LOG_KEYS}, nested - shapes.words
+        return Watched()
+    names = {name for ranks in NAME_RANKS.values() for name in ranks}
+    nested = names - ONLY_AT_TOP - {name for field in (*TIME_FIELDS[1:], "events") for name in NAME_RANKS[field]}
+    nested |= {"choices", "role"}
+    searched = [column for column in shapes.columns if plain_name(column.words[-1]) not in CONTAINERS]
+    return Watched(
+        names | {*map(plain_name, PROMPT_LOG_KEYS)}, nested - shapes.words, nested & shapes.words - CONTAINERS, searched
+    )
 
 
 def lacks_time(rows: Rows, mapping: Mapping) -> MappingError:

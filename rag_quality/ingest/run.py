@@ -134,7 +134,7 @@ def _prepare(store: Store, settings: Settings) -> dict[str, list[str]]:
     define_functions(store)
     if settings.config.source.columns:
         define_macros(store)
-    return define_expressions(store, settings.config.source.columns)
+    return define_expressions(store, settings.config.source)
 
 
 def _settle(
@@ -169,6 +169,7 @@ def _settle(
         is_test_run=any(found.purpose == "test run" for found in unread),
         has_other_clock=remapping.was_read_otherwise("updated_at"),
         has_other_start=remapping.was_read_otherwise("started_at"),
+        has_other_asker=f"({' or '.join(map(remapping.was_read_otherwise, ('session_id', 'user_id')))})",
         has_other_question=remapping.was_read_otherwise("question"),
     )
     store.rows(query("settle_turns", first_seq=first_seq, is_outdated=remapping.outdated_parts, versions=versions))

@@ -6,12 +6,22 @@ from contextlib import suppress
 from typing import Any
 
 import pyarrow
+from msgspec import Struct
 
 from rag_quality.ingest.mapping import LAST_ANSWERED, LAST_ASKED, Column
 from rag_quality.sources.base import Rows
 from rag_quality.sources.fields import is_read, plain_name
 
 SAMPLED_ROWS, DEEPEST, MOST_NESTED = 200, 5, 100
+
+
+class Watched(Struct, frozen=True):
+    """Plain names to look out for in later rows."""
+
+    at_top: set[str] = set()
+    nested: set[str] = set()  # that no row has had anywhere
+    elsewhere: set[str] = set()  # that rows have had, but would be news outside the `searched` columns
+    searched: list[Column] = []
 
 
 class Shapes:

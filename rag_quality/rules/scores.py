@@ -20,33 +20,17 @@ SCORES = """list_filter(
     lambda score: isfinite(score.value))"""
 # The words of well-known names. Whatever harm a name speaks of, less of it is better: negative_user_feedback.
 HARMS = re.compile(
-    r"toxic\w*|hallucinat\w*|harmful\w*|bias(ed)?|negative|down|dislikes?|complaints?|irrelevan\w+|incorrect\w*"
+    r"toxic\w*|hallucinat\w*|harm\w*|bias(ed)?|negative|down|dislikes?|complaints?|irrelevan\w+|incorrect\w*"
 )
 MERITS = re.compile(
     r"faithful\w*|grounded\w*|relevan\w+|correct(ness)?|accuracy|helpful\w*|coherence|precision|recall|f1|completeness"
     r"|conciseness|factual\w*|quality|thumbs?|likes?|stars?|rating|feedback|csat|satisfaction"
 )
-# These turn a name round, or make it about something else.
-DOUBTS = {
-    "no",
-    "non",
-    "not",
-    "free",
-    "without",
-    "anti",
-    "lack",
-    "low",
-    "bad",
-    "error",
-    "errors",
-    "loss",
-    "fail",
-    "failure",
-    "rank",
-    "distance",
-    "count",
-    "issues",
-}
+# Any other word may turn a name round, or make it about something else: hallucination_free, relevance_gap.
+NEUTRAL = re.compile(
+    r"scores?|rate|answers?|response|output|context\w*|retrieval|documents?|qa|rag(as)?|user|human|llm|judge|eval\w*"
+    r"|overall|mean|avg|is|up|positive|at|k|\d+"
+)
 
 
 def score_metrics(names: list[str], config: Config) -> dict[str, PackMetric]:
@@ -71,6 +55,6 @@ def direction_of(name: str, config: Config) -> Direction | None:
     if name in config.judge.criteria:
         return "higher"
     words = re.findall(r"[a-z]+\d*", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    if DOUBTS.intersection(words):
+    if not all(any(kind.fullmatch(word) for kind in (HARMS, MERITS, NEUTRAL)) for word in words):
         return None
     return "lower" if any(map(HARMS.fullmatch, words)) else "higher" if any(map(MERITS.fullmatch, words)) else None

@@ -38,6 +38,11 @@ class Layout(Struct, frozen=True):
         headers = (self.header, *self.other_headers.values())
         return tuple(dict.fromkeys(name for header in headers for name in header if is_read(name)))
 
+    def is_repeated_by(self, cells: Iterable[str | None]) -> bool:
+        """Whether a row has most of the header's names. Empty cells are a spreadsheet's padding."""
+        names = {*filter(None, self.header)}
+        return len(names) > 1 and 2 * len(names & {(cell or "").strip() for cell in cells}) > len(names)
+
     def cells_of(self, text: str) -> list[str]:
         return next(csv.reader(io.StringIO(text, newline=""), delimiter=self.delimiter), [])
 
@@ -59,13 +64,9 @@ def find_layout(part: str, head: bytes) -> Layout:
 
 
 def _usual_names(layout: Layout, candidates: list[Layout]) -> int:
-    """None count in a row that only repeats an earlier header and adds to it, as the rows in between would be lost."""
+    """None count in a row that has most of an earlier header's names, as the rows in between would be lost."""
     is_repeat = any(
-        other.header_line < layout.header_line
-        and len(other.header) > 1
-        and {*other.header} <= {*layout.header}
-        and all(other.header)
-        for other in candidates
+        other.header_line < layout.header_line and other.is_repeated_by(layout.header) for other in candidates
     )
     return 0 if is_repeat else sum(map(is_usual_name, layout.header))
 
@@ -146,7 +147,7 @@ def _parse(
         and BAD_BYTE not in row.text
     }
     causes = {line: cause for line, cause in causes.items() if line not in others}
-    problems |= dict.fromkeys(_repeated_headers(columns, layout), "")
+    problems |= dict.fromkeys(_repeated_headers(part, columns, lines[parsed], layout), "")
     if data[-1] != ord("\n") and (bytes(data).count(b'"') % 2 or int(lines[-1]) in causes):
         if len(heights) - 1 in set_aside:
             causes[int(lines[-1])] = CUT_OFF
@@ -178,13 +179,18 @@ def _with_absent(batch: pyarrow.RecordBatch, headers: list[list[str]], layout: L
     )
 
 
-def _repeated_headers(columns: dict[str, pyarrow.Array], layout: Layout) -> list[int]:
+def _repeated_headers(part: str, columns: dict[str, pyarrow.Array], lines: Any, layout: Layout) -> Iterator[int]:
     """Files that were joined, or appended to by a new process, have their header again."""
-    names = [name for name in layout.header if name in columns][:3]
-    alike = [
-        pyarrow.compute.equal(columns[name], name).fill_null(False).to_numpy(zero_copy_only=False) for name in names
-    ]
-    return numpy.flatnonzero(numpy.logical_and.reduce(alike)).tolist() if names else []
+    names, header = [name for name in layout.header if name in columns], pyarrow.array(layout.header)
+    hits = sum(pyarrow.compute.is_in(columns[name], header).to_numpy(zero_copy_only=False) for name in names[:3])
+    for row in numpy.flatnonzero(hits >= min(len(names), 2)).tolist() if names else ():
+        cells = [(columns[name][row].as_py() or "").strip() for name in names]
+        if cells == names:
+            yield row
+        elif layout.is_repeated_by(cells):
+            raise SourceError(
+                f"{part}:{lines[row]}: the columns have other names or another order from here on; split the file there"
+            )
 
 
 def _read(text: bytes | memoryview, layout: Layout) -> tuple[pyarrow.Table, list[pyarrow.csv.InvalidRow]]:

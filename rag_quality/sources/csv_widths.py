@@ -20,7 +20,7 @@ def with_other_widths(layout: Layout, rows: Iterable[str | None]) -> Layout:
         cells = layout.cells_of(text) if text else []
         if text is None or any(map(str.strip, cells)):
             widths.append(len(cells) or usual)
-        if len({*map(str.strip, cells)} & {*layout.header}) > usual / 2:
+        if layout.is_repeated_by(cells):
             headers[len(cells)] = [cell.strip() for cell in cells]
         # What follows a comma in a sentence starts with a space.
         padded[len(cells)] += any(cell.startswith(" ") for cell in cells)

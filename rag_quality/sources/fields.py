@@ -121,7 +121,7 @@ SIMILAR = {
         "question": ".*(question|query|prompt)(text)?|q|message|text",
         "answer": "(?!.*(expected|reference|gold|tru|correct)).*(answer|response|reply|output|completion)(text)?|a",
         "duration_ms": ".*(latency|duration|elapsed|took).*|(response|total|processing)time|timetaken|.+(?<!ite|ara)ms",
-        "input_tokens": ".*tokens?(count|used|usage)?",
+        "input_tokens": "(?!.*(max|limit|budget|first)).*tokens?(count|used|usage)?",
         "cost_usd": ".*(cost|price|usd)",
         "status": "outcome|state|result|.*status",
     }.items()

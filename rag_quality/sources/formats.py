@@ -20,6 +20,7 @@ from rag_quality.config.model import EventsConfig
 from rag_quality.errors import SourceError, first_line
 from rag_quality.sources import csv_rows, json_rows, parquet_rows
 from rag_quality.sources.base import BATCH_BYTES, MAX_ROW_BYTES, ReadAgain, Rows
+from rag_quality.sources.batches import unreadable
 from rag_quality.sources.bookmarks import Bookmark
 from rag_quality.sources.csv_widths import with_other_widths
 from rag_quality.sources.envelopes import unwrapped
@@ -91,10 +92,23 @@ def _recognise(
                 if text.strip()
             ]
         dated = [sheet for sheet in sheets if sheet.spans or candidates("started_at", list(sheet.columns), {})]
-        yield from dated or [sheet for sheet in sheets if holds_results(list(sheet.columns), {})] or sheets[:1]
+        wanted = dated or [sheet for sheet in sheets if holds_results(list(sheet.columns), {})] or sheets[:1]
+        yield from wanted[:-1]
+        yield from (_skipping(last, [sheet for sheet in sheets if sheet not in wanted]) for last in wanted[-1:])
     elif raw.strip(b" \t\r\n\xef\xbb\xbf") or len(raw) == HEAD_BYTES:
         refuse_binary(part, raw)
         yield _as_text(part, path, raw, None if is_zipped else Bookmark(stored_bookmark), events, layouts)
+
+
+def _skipping(sheet: OpenedFile, others: list[OpenedFile]) -> OpenedFile:
+    """The sheet, followed by a skipped row for each row of the others."""
+
+    def batches() -> Iterator[pyarrow.RecordBatch]:
+        yield from sheet.batches()
+        count = sum(len(batch) for other in others for batch in other.batches())
+        yield unreadable(sheet.part, dict.fromkeys(range(1, count + 1), ""), sheet.columns)
+
+    return replace(sheet, batches=batches)
 
 
 def _as_text(

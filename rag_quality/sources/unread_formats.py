@@ -23,6 +23,14 @@ BINARY = (
     (rb"\x80[\x02-\x05]", "a Python pickle", "save it as Parquet or JSON Lines"),
     # A request's first field, its resource and that one's first attribute, perhaps after the Collector's length prefix.
     (rb"(\0.{3})?(\n[\x80-\xff]{0,3}[\0-\x7f]){3}\n[\x01-\x7f][a-z]+\.[a-z]", "OTLP in its binary form", AS_OTLP),
+    (rb"---\r?\n(- )?\w+:|- \w+: ", "YAML", "save it as JSON Lines"),
+    (rb"(\w+=(\"[^\"\n]*\"|[^\s\"]*) ){2}[^{]*\Z", "logfmt", "log JSON Lines"),
+    (
+        rb'\s*\{\s*("columns"\s*:\s*\[[^\]]*\],\s*"(index|data)"'
+        rb'|"[^"]+"\s*:\s*\{\s*"0"\s*:|"(question|user_input)"\s*:\s*\[\s*"[^"]*"\s*,)',
+        "a table saved column by column",
+        'save it row by row, as orient="records" does in pandas',
+    ),
     (rb"(?i)\s*<(\?xml|!doctype|html)", "XML or HTML", "save the traces as JSON Lines or CSV"),
 )
 # The keys that the document has at its top, and those that it has at any depth.

@@ -115,3 +115,36 @@ def test_a_source_that_was_just_truncated_does_not_stop_a_report(report):
     report()
     write([])
     assert report()["rows"]["turns"] == 2
+
+
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [
+        ({"retrieval": {"error": None}, "result": {"hits": 1}}, {"result": {"error": "timeout"}}),
+        ({"usage": {"prompt_tokens": 9, "completion_tokens": 1}}, {"usage": {"input_tokens": 90, "output_tokens": 9}}),
+    ],
+)
+def test_nor_does_moving_one_whose_nested_keys_differ(report, early, late):
+    rows = [row(number, **early) for number in range(260)]
+    first, last = (report(write(own))["metrics"] for own in ([row(300, **late), *rows], [*rows, row(300, **late)]))
+    assert first == last
+    assert (last["failed"]["count"], last["tokens"]["of"]) in ((1, 0), (0, 261))
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        {"metadata": {"user_id": "jkim", "plan": "gold"}},
+        {"metadata": {"user": {"id": "jkim", "plan": "gold"}}},
+        {"metadata": {"user_id": "jkim", "plan": "gold"}, "request": {"user_id": "jkim"}},
+    ],
+)
+def test_nor_is_a_nested_user_id_kept(cli, named):
+    rows = [row(number, user_id="u1") for number in range(260)] + [row(300, **named)]
+    stored = cli("sql", "select attributes from turns where id = 't300'", write(rows), "--format", "json").out
+    assert ("gold" in stored, "jkim" in stored) == (True, False)
+
+
+def test_turns_of_different_users_are_never_one(report):
+    rows = [row(1, id="-", user_id=f"u{number}", error="timeout" if number < 2 else None) for number in range(6)]
+    assert counts(report(write(rows)), "failed") == (2, 6)

@@ -84,9 +84,30 @@ def test_a_stated_total_settles_the_tokens(report, usage, tokens):
     [
         (b"\x28\xb5\x2f\xfd\x00\x58", "zstd"),
         (b'{"data": [{"traceID": "1", "spans": [{"spanID": "2", "operationName": "chat"}]}]}', "Jaeger"),
+        (b'{"question": ["a?", "b?"], "answer": ["x", ""]}', "column by column"),
+        (b"- question: a?\n  answer: x\n", "YAML"),
         (b'{"evalId": "e", "results": {"prompts": [], "results": []}}', "promptfoo"),
     ],
 )
 def test_a_format_that_is_not_read_is_named(cli, content, name):
     Path("export.json").write_bytes(content)
     assert cli("report", "export.json").fails_with(name, "does not read")
+
+
+def test_the_rows_above_a_second_header_are_kept(report, cli):
+    old, new = ([f"{day(number)},q,{status},5" for number in range(4)] for status in ("failed", "ok"))
+    lines = ["timestamp,question,status,latency", *old, "timestamp,question,status,latency_ms,model"]
+    assert counts(report(write([*lines, *(f"{line},m" for line in new)], "log.csv")), "failed") == (4, 8)
+    swapped = ["timestamp,question,total_tokens,latency_ms", "timestamp,question,latency_ms,total_tokens"]
+    source = write([swapped[0], f"{day(0)},q,200,3000", swapped[1], f"{day(1)},q,3000,200"], "log.csv")
+    assert cli("report", source).fails_with("log.csv:3", "split the file")
+
+
+def test_half_a_count_of_tokens_is_unknown(report):
+    rows = rows_of(2, input_tokens=2000, output_tokens=50) + rows_of(3, input_tokens="N/A", output_tokens=50)
+    assert values(report(write(rows)), "tokens") == [2050]
+
+
+@pytest.mark.parametrize("nothing", ["nan", "N/A", "-"])
+def test_a_word_for_nothing_is_no_error(report, nothing):
+    assert counts(report(write(rows_of(error=nothing))), "failed") == (0, 4)

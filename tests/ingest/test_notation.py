@@ -58,3 +58,19 @@ def test_a_bad_cost_or_token_cell_keeps_its_turn(report):
     lines = ["2026-11-05;ok;0.5;100", "2026-11-05;failed;#REF!;lots", "2026-11-05;ok;-;300"]
     result = report(sheet("timestamp;status;cost_usd;input_tokens", *lines))
     assert (counts(result, "failed"), result["metrics"]["tokens"]["value"]) == ((1, 3), 200)
+
+
+def test_one_stray_comma_does_not_make_thousands_of_the_rest(cli):
+    lines = [f'q{number:02},2026-11-05,"{"2,5" if number == 39 else "2.126"}"' for number in range(40)]
+    assert {*column(cli, "duration_ms", write(["question,timestamp,latency_s", *lines], "log.csv"))} == {2126, 2500}
+
+
+def test_true_numbers_and_results_are_not_read_by_the_mark(cli):
+    configure('[source]\ndecimal_mark = ","\ncolumns.cost_usd = "cents / 1000"')
+    source = write([{"timestamp": "2026-11-05", "question": "q", "latency_s": 2.296, "cents": "1125,0"}])
+    assert (column(cli, "duration_ms", source), column(cli, "cost_usd", source)) == ([2296], [1.125])
+
+
+def test_an_expression_asks_for_the_mark_too(cli):
+    configure('[source.columns]\nduration_ms = "latency * 1000"')
+    assert cli("report", sheet("timestamp;latency", "2026-11-05;2,126")).fails_with("decimal_mark")
