@@ -40,14 +40,16 @@ counted as (
         -- Loggers write 0 where the provider gave no count.
         coalesce(total, list_sum([numbers.input_tokens, numbers.output_tokens]), numbers.total_tokens) = 0
             and known_status = 'success' as is_uncounted,
-        {{has_both_token_counts}} and known_status = 'success' and in_range(numbers.input_tokens + numbers.output_tokens) is null
+        numbers.input_tokens + coalesce(in_range(numbers.cache_read_tokens), 0) + coalesce(in_range(numbers.cache_write_tokens), 0)
+            as all_input,
+        {{has_both_token_counts}} and known_status = 'success' and in_range(nullif(all_input, 0) + numbers.output_tokens) is null
             as has_half_a_count,
         total is null and (is_uncounted or has_half_a_count or list_has_any(unreadable, ['input_tokens', 'output_tokens'])) as lacks_tokens,
         case when not coalesce(lacks_tokens, false) and coalesce(numbers.output_tokens <= total, true) then in_range(numbers.output_tokens) end
             as tokens_out,
         case when not coalesce(lacks_tokens, false) then coalesce(
             total - coalesce(tokens_out, 0),
-            numbers.input_tokens + coalesce(in_range(numbers.cache_read_tokens), 0) + coalesce(in_range(numbers.cache_write_tokens), 0),
+            all_input,
             in_range(numbers.total_tokens)
         ) end as tokens_in,
         if(is_uncounted, nullif(in_range(numbers.cost_usd), 0), in_range(numbers.cost_usd)) as cost

@@ -24,6 +24,7 @@ from rag_quality.sources.text import Offsets, whole_rows
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 20
 csv.field_size_limit(MAX_ROW_BYTES)
+OTHER_HEADER = "a later header renames or reorders the columns; split the file there"
 BAD_BYTE = "\ufdd0"  # a code point that Unicode keeps out of real text
 
 
@@ -188,9 +189,7 @@ def _repeated_headers(part: str, columns: dict[str, pyarrow.Array], lines: Any, 
         if cells == names:
             yield row
         elif layout.is_repeated_by(cells):
-            raise SourceError(
-                f"{part}:{lines[row]}: the columns have other names or another order from here on; split the file there"
-            )
+            raise SourceError(f"{part}:{lines[row]}: {OTHER_HEADER}")
 
 
 def _read(text: bytes | memoryview, layout: Layout) -> tuple[pyarrow.Table, list[pyarrow.csv.InvalidRow]]:

@@ -5,23 +5,27 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from rag_quality.sources.csv_rows import Layout
+from rag_quality.errors import SourceError
+from rag_quality.sources.csv_rows import OTHER_HEADER, Layout
 
 FEWEST_ROWS, MOSTLY = 2, 2 / 3
 
 
-def with_other_widths(layout: Layout, rows: Iterable[str | None]) -> Layout:
+def with_other_widths(part: str, layout: Layout, rows: Iterable[str | None]) -> Layout:
     """A width is another shape of the table if a header comes with it, or if its rows keep to one end of the file.
 
     `rows` has the text of each row that is not as wide as the header, and None for the others.
     """
-    usual, widths, headers, padded = len(layout.header), [], {}, Counter[int]()
+    usual, widths, padded = len(layout.header), [], Counter[int]()
+    headers: dict[int, list[str]] = {}
     for text in rows:
         cells = layout.cells_of(text) if text else []
         if text is None or any(map(str.strip, cells)):
             widths.append(len(cells) or usual)
         if layout.is_repeated_by(cells):
-            headers[len(cells)] = [cell.strip() for cell in cells]
+            header = [cell.strip() for cell in cells]
+            if headers.setdefault(len(cells), header) != header:
+                raise SourceError(f"{part}: {OTHER_HEADER}")
         # What follows a comma in a sentence starts with a space.
         padded[len(cells)] += any(cell.startswith(" ") for cell in cells)
     for width, count in Counter(widths).items():

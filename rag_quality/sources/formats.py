@@ -155,7 +155,7 @@ def _as_csv(
 
     def look_for_other_widths() -> None:
         if part not in layouts:
-            layouts[part] = with_other_widths(layout, csv_rows.misshapen_rows(blocks(), layout))
+            layouts[part] = with_other_widths(part, layout, csv_rows.misshapen_rows(blocks(), layout))
             if layouts[part] != layout:
                 raise ReadAgain
 

@@ -73,6 +73,7 @@ def test_a_stray_comma_is_not_a_new_column(report):
         ({"input_tokens": 200, "output_tokens": 50, "total_tokens": 10_000}, 10_000),
         ({"input_tokens": 900, "output_tokens": 100, "cache_read_input_tokens": 800, "total_tokens": 1000}, 1000),
         ({"input_tokens": 0, "output_tokens": 0}, None),
+        ({"input_tokens": 0, "output_tokens": 50}, None),
     ],
 )
 def test_a_stated_total_settles_the_tokens(report, usage, tokens):
@@ -101,6 +102,7 @@ def test_the_rows_above_a_second_header_are_kept(report, cli):
     swapped = ["timestamp,question,total_tokens,latency_ms", "timestamp,question,latency_ms,total_tokens"]
     source = write([swapped[0], f"{day(0)},q,200,3000", swapped[1], f"{day(1)},q,3000,200"], "log.csv")
     assert cli("report", source).fails_with("log.csv:3", "split the file")
+    assert cli("report", write([*lines, "timestamp,question,status,total_tokens,model"], "log.csv")).fails_with("split")
 
 
 def test_half_a_count_of_tokens_is_unknown(report):
