@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rag_quality.api import Project
-from rag_quality.ingest import spans as folding
+from rag_quality.ingest.spans import folding
 from rag_quality.sources import formats, json_rows
 from tests.rows import SHARED, configure, counts, write
 from tests.spans import LINES, iso, langfuse, langsmith, otlp, trace

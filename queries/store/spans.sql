@@ -3,8 +3,8 @@ create table spans (
     seq bigint not null,
     trace_id varchar,
     span_id varchar,
-    parent_id varchar,
-    role varchar,  -- span; trace (the trace's own fields); score; line (of a log); event (of a turn that has a row)
+    parent_id varchar,  -- for a score or a message, the span that it is about
+    role varchar,  -- span; trace (the trace's own fields); score; message (a span's text); line (of a log); event (of a turn that has a row)
     digest ubigint,  -- of its content
     name varchar,
     kind varchar,
@@ -32,5 +32,10 @@ create table spans (
     part varchar,
     line bigint,
     problem varchar,
-    case_id varchar
+    case_id varchar,
+    response_id varchar,  -- the provider's, for a model call
+    version varchar,  -- of the application, which stands in where no prompt has one
+    duration_ms double,  -- as stated by a trace or a line, which have no end
+    is_app_root boolean,  -- flagged as the root, whatever is above it
+    is_empty boolean  -- it shows nothing of a conversation or of a model that answers
 );

@@ -1,53 +1,109 @@
-"""Recognises spans, and rows that are single events, by the names in them."""
+"""Recognises spans, scores, and rows that are single events, by the names in them."""
 
+import json
 import re
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, Literal
 
 from rag_quality.config.model import EventsConfig
 from rag_quality.sources.fields import among, candidates, plain_name
+from rag_quality.sources.score_tables import describes_a_turn, is_score_table
 
-SpanFormat = Literal["otlp", "langfuse", "langsmith", "phoenix", "events"]
+SpanFormat = Literal["otlp", "langfuse", "langsmith", "phoenix", "events", "scores"]
 # Arrays that hold spans, or things that hold them. A huge document can be cut between their elements.
 ENVELOPES = (
     *("resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans"),
-    *("spans", "observations", "scores", "data", "runs", "post", "patch"),
+    *("resourceLogs", "resource_logs", "scopeLogs", "scope_logs", "logRecords", "log_records"),
+    *("spans", "observations", "scores", "data", "runs", "post", "patch", "items", "traces", "results"),
 )
 TURN_IDS = ("trace_id", "turn_id", "request_id", "run_id", "query_id", "correlation_id", "rag_trace_id")
 EVENT_NAMES = ("event", "event_name", "step_name", "span_name", "stage", "step", "event_type")
 VAGUE_EVENT_NAMES = ("title", "name", "message", "msg", "type")
+# A table of turns may have these too, for where it was deployed or its place in a conversation.
+ALSO_OF_TURNS = ("stage", "step")
 
 
 def span_format(columns: Iterable[str], events: EventsConfig | None = None) -> SpanFormat | None:
     listed = list(columns)
-    names = set(map(plain_name, listed))
-    if "resourcespans" in names or {"batches", "spans"} <= names:
+    if vendor := _vendor(set(map(plain_name, listed))):
+        return vendor
+    is_named = bool(events and not events.table and events.name)
+    if is_named and events and among([events.name or ""], listed):
+        return "events"
+    if is_score_table(listed) and not among(EVENT_NAMES, listed):
+        return "scores"
+    return "events" if not is_named and _is_event(listed) else None
+
+
+def _vendor(names: set[str]) -> SpanFormat | None:
+    """A vendor's scores count as its format, as its spans may follow them in the same file."""
+    if names & {"resourcespans", "resourcelogs"} or {"batches", "spans"} <= names:
         return "otlp"
-    if "dottedorder" in names or {"runtype", "starttime"} <= names:
+    if "dottedorder" in names or {"runtype", "starttime"} <= names or {"feedbacksource", "key", "runid"} <= names:
         return "langsmith"
-    if {"context.traceid", "context.spanid"} <= names or {"context", "starttime", "name"} <= names:
+    is_span = "starttime" in names and (
+        {"context.traceid", "context.spanid"} <= names
+        or {"context", "name"} <= names
+        or {"spankind", "spanid", "statuscode"} <= names
+    )
+    if is_span or ("annotatorkind" in names and names & {"spanid", "traceid", "context.spanid"}):
         return "phoenix"
-    is_observation = {"traceid", "starttime", "type"} <= names and bool(names & {"parentobservationid", "level"})
-    is_score = {"traceid", "name", "source"} <= names and bool(names & {"datatype", "observationid"})
-    is_trace = {"timestamp", "tags"} <= names and bool(names & {"bookmarked", "public"})
-    if is_observation or is_score or is_trace or ("observations" in names and bool(names & {"trace", "scores"})):
-        return "langfuse"
-    return "events" if _is_event(listed, events) else None
+    is_observation = {"traceid", "starttime", "type"} <= names and names & {"parentobservationid", "level"}
+    is_score = {"name", "datatype"} <= names and names & {"traceid", "subject"}
+    is_older_score = {"traceid", "name", "source", "observationid"} <= names
+    is_trace = "timestamp" in names and len(names & {"tags", "bookmarked", "public", "htmlpath"}) > 1
+    is_download = "observations" in names and names & {"trace", "scores"}
+    return "langfuse" if is_observation or is_score or is_older_score or is_trace or is_download else None
 
 
-def _is_event(columns: list[str], events: EventsConfig | None) -> bool:
-    if events and not events.table and events.name:
-        return bool(among([events.name], columns))
+def _is_event(columns: list[str]) -> bool:
     if not among(TURN_IDS, columns) or candidates("events", columns, {}):
         return False
-    describes_a_turn = any(candidates(field, columns, {}) for field in ("question", "answer", "route", "duration_ms"))
-    return bool(among(EVENT_NAMES, columns) or (among(VAGUE_EVENT_NAMES, columns) and not describes_a_turn))
+    others = [column for column in columns if not among(VAGUE_EVENT_NAMES, [column])]
+    found = {field for field in ("question", "answer", "route", "duration_ms") if candidates(field, others, {})}
+    if names := among(EVENT_NAMES, columns):
+        return not {"question", "answer"} <= found or names != among(ALSO_OF_TURNS, columns)
+    return others != columns and not found
 
 
 def telling_keys(top_level: tuple[str, ...], head: bytes) -> tuple[str, ...]:
-    """A document's own keys or, if it only wraps others, the keys at any depth."""
-    wrapping = {*ENVELOPES, "payload", "trace", "meta", "next_cursor", "cursors"}
-    is_wrapper = set(top_level) <= wrapping or ("payload" in top_level and b'"resourceSpans"' in head)
-    if not is_wrapper:
+    """The keys that tell a JSON file's format: its own or, if it only wraps spans or scores, theirs."""
+    if _vendor(set(map(plain_name, top_level))):
         return top_level
-    return tuple(dict.fromkeys(key.decode() for key in re.findall(rb'(?<!\\)"([\w.]+)"\s*:', head)))
+    is_known = bool(set(top_level) & {*ENVELOPES, "payload", "trace"}) or b'"resourceSpans"' in head
+    if is_known and not describes_a_turn(key for key in top_level if key not in (*ENVELOPES, "status", "success")):
+        at_any_depth = tuple(dict.fromkeys(key.decode() for key in re.findall(rb'(?<!\\)"([\w.]+)"\s*:', head)))
+        inner = tuple(key for key in at_any_depth if key not in top_level)
+        # A row that has a time of its own is a turn, unless it holds what only a vendor writes.
+        is_timed = bool(candidates("started_at", list(top_level), {}))
+        vendor = _vendor(set(map(plain_name, at_any_depth)))
+        if vendor and (not is_timed or vendor == "otlp" or "rootSpan" in top_level or b'"span_kind"' in head):
+            return at_any_depth
+        if not is_timed and is_score_table(list(inner)):
+            return inner
+    return _without_misleading_keys(top_level, head)
+
+
+def _without_misleading_keys(keys: tuple[str, ...], head: bytes) -> tuple[str, ...]:
+    """Turns and events can have the same keys. Only events give one id several names, or part question from answer."""
+    ids, names = among(TURN_IDS, keys), among(EVENT_NAMES, keys)
+    questions, answers = (candidates(field, list(keys), {}) for field in ("question", "answer"))
+    if not (ids and names and questions and answers):
+        return keys
+    rows = list(_first_rows(head))
+    steps = {(str(row.get(ids[0])), str(row.get(names[0]))) for row in rows}
+    has_one_name_each = len(steps) == len(dict(steps))
+    are_whole = 2 * sum(questions[0] in row and answers[0] in row for row in rows) >= len(rows)
+    if has_one_name_each and are_whole:
+        return tuple(key for key in keys if key not in names)
+    return tuple(key for key in keys if not candidates("answer", [key], {}))
+
+
+def _first_rows(head: bytes) -> Iterator[dict[str, Any]]:
+    text, decoder, end = head.decode(errors="replace"), json.JSONDecoder(), 0
+    while (start := text.find("{", end)) >= 0:
+        end = text.find("\n", start) + 1 or len(text)
+        with suppress(ValueError, RecursionError):
+            row, end = decoder.raw_decode(text, start)
+            yield row

@@ -1,17 +1,24 @@
 -- One row: an event that has a row of its own, in a log or in a second table.
 with bagged as (
-    select origin, fields_of(json) as row, entries_of(json) as own from ({{documents}})
+    select origin, json, fields_of(json) as row, entries_of(json) as own from ({{documents}})
+),
+
+named as (
+    select *, pick(row, {{name}}) as name, regexp_full_match(name, '(?i)(user[ _.-]?)?(feedback|rating)') as is_feedback
+    from bagged
 )
 
 select
     origin,
     pick(row, {{turn_id}}) as trace_id,
     pick(row, ['id', 'eventid', 'spanid']) as span_id,
-    {{role}} as role,
-    pick(row, {{name}}) as name,
+    -- Feedback comes after its turn has ended, so it neither makes a turn nor lengthens one.
+    if(is_feedback, 'event', {{role}}) as role,
+    name,
     pick(row, ['kind', 'type']) as kind,
     field(row, 'detail') as detail,
     pick(row, {{at}}) as started_at,
+    coalesce(number(pick(row, {{milliseconds}})), number(pick(row, {{seconds}})) * 1000) as duration_ms,
     coalesce(number(pick(row, ['seq', 'sequence', 'position', 'stepindex', 'steporder', 'stepnumber', 'id'])), origin.line) as position,
     if(is_error(pick(row, {{error}})), 'failed', known_status(field(row, 'status'))) as status,
     pick(row, {{session_id}}) as session_id,
@@ -23,6 +30,9 @@ select
     field(row, 'promptversion') as prompt_version,
     number(pick(row, {{input_tokens}})) as input_tokens,
     number(pick(row, {{output_tokens}})) as output_tokens,
+    -- A total alone may sum up the lines before it.
+    case when coalesce(input_tokens, output_tokens) is not null or input || output is not null then number(field(row, 'totaltokens')) end
+        as total_tokens,
     number(pick(row, {{cost_usd}})) as cost_usd,
     entries_of(pick(row, ['attributes', 'payload', 'data', 'metadata'])) || [
         entry for entry in own
@@ -30,5 +40,6 @@ select
             {{turn_id}} || {{user_id}} || ['attributes', 'payload', 'data', 'metadata', 'graph'],
             lower(replace(entry.key, '_', ''))
         )
-    ] as entries
-from bagged
+    ] as entries,
+    case when is_feedback then score_marks(score_row(json).events, parsed_time(started_at)) end as marks
+from named

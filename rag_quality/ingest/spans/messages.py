@@ -1,6 +1,7 @@
 """Finds the question or the answer in a span's input or output, which frameworks wrap in many ways."""
 
 import json
+import re
 from typing import Any
 
 from rag_quality.ingest.masking import Masked
@@ -39,6 +40,9 @@ KEYS = {
 }
 CONVERSATIONS = ("messages", "contents", "choices", "generations")
 DEEPEST = 8
+# What a tracer writes for a function that returned a stream, before any of the answer was there.
+UNREAD_STREAM = r'"?<(?:(?:async_)?generator|coroutine|[\w.]*(?:Stream|Response)\w*)(?: .*)?>"?'
+TOOL_PARTS = ("tool_call", "tool_call_response", "tool-call", "tool-result")
 
 
 def said(candidates: list[Masked], field: str) -> Masked:
@@ -58,6 +62,8 @@ def _found(value: Any, field: str, depth: int) -> str | None:
     if depth > DEEPEST or value is None or value == "__REDACTED__":
         return None
     if isinstance(value, str):
+        if re.fullmatch(UNREAD_STREAM, value):
+            return None
         try:
             decoded = json.loads(value) if value.lstrip()[:1] in ('"', "{", "[") else None
         except (ValueError, RecursionError):
@@ -105,7 +111,11 @@ def _messages(items: list[Any]) -> list[tuple[str, str]]:
 
 def _text(content: Any) -> str:
     if isinstance(content, list):
-        return "".join(map(_text, content))
+        # One message may hold a whole run. What it said before its last use of a tool is not its answer.
+        tools = [
+            place for place, part in enumerate(content) if isinstance(part, dict) and part.get("type") in TOOL_PARTS
+        ]
+        return "".join(map(_text, content[max(tools, default=0) :])) or "".join(map(_text, content))
     if isinstance(content, dict):
         is_text = content.get("type", "text") in ("text", "input_text", "output_text")
         return (

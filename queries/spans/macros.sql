@@ -6,10 +6,12 @@ create or replace temp macro entries_of(document) as
     coalesce(case when starts_with(document, '{') then try(map_entries(from_json(document, '"map(varchar, varchar)"'))) end, []);
 
 -- With keys that ignore case and underscores, as exports spell them both ways.
-create or replace temp macro fields_of(document) as bag_of([
+create or replace temp macro plain_bag(entries) as bag_of([
     {'key': lower(replace(replace(entry.key, '_', ''), ' ', '')), 'value': entry.value}
-    for entry in entries_of(document) if entry.value not in ('', 'None', 'NaN')
+    for entry in entries if entry.value not in ('', 'None', 'NaN')
 ]);
+
+create or replace temp macro fields_of(document) as plain_bag(entries_of(document));
 
 create or replace temp macro pick(bag, wanted) as
     bag.values[list_filter([list_position(bag.keys, name) for name in wanted], lambda place: place is not null)[1]];
@@ -39,32 +41,50 @@ create or replace temp macro as_object(entries) as
 create or replace temp macro mark(name, kind, moment, attributes) as
     {'name': name::varchar, 'kind': kind::varchar, 'detail': null::varchar, 'at': moment::timestamptz, 'attributes': attributes::json};
 
--- A person's yes or no is a label. Any other score is a judge's.
-create or replace temp macro score_mark(criterion, score, label, giver, moment) as
-    case
-        when upper(giver) in ('HUMAN', 'ANNOTATION') then mark(
-            'human_label', 'imported', moment,
-            json_object('passed', case when score in (0, 1) then score = 1 end, 'name', criterion, 'score', score, 'label', label)
-        )
-        else mark('judge', 'imported', moment, json_object(
-            'evaluator', lower(giver), 'scores', json_object(coalesce(criterion, 'score'), score), 'label', label
-        ))
-    end;
+create or replace temp macro score_marks(events, moment) as
+    [mark(event.name, 'imported', moment, event.attributes) for event in events];
 
--- An OTLP attribute is {key, value: {someTypeValue: …}}.
+create or replace temp macro score_mark(criterion, score, label, giver, moment) as score_marks(
+    [score_event(json_object('name', criterion, 'value', score::varchar, 'label', label, 'giver', giver)::varchar)], moment
+)[1];
+
+-- Some exports write text, or a whole object, as a JSON string.
+create or replace temp macro decoded(text) as if(starts_with(text, '"'), coalesce(try(text ->> '$'), text), text);
+
+-- What an application says of a turn in its metadata, which is a plain bag.
+create or replace temp macro route_in(metadata) as pick(metadata, ['route', 'routetype', 'routename', 'intent']);
+create or replace temp macro session_in(metadata) as
+    pick(metadata, ['threadid', 'sessionid', 'conversationid', 'chatid', 'langfusesessionid']);
+create or replace temp macro user_in(metadata) as pick(metadata, ['userid', 'langfuseuserid']);
+create or replace temp macro prompt_version_in(metadata) as pick(metadata, ['promptversion', 'prompt.version', 'lchubcommithash']);
+create or replace temp macro version_in(metadata) as pick(metadata, ['version', 'appversion']);
+
+-- Langfuse's usage has keys of any name, and it adds up those that say "input", or "output".
+create or replace temp macro usage_sum(usage, pattern) as
+    list_sum([number(entry.value) for entry in usage if regexp_matches(entry.key, pattern) and not contains(entry.key, 'ost')]);
+
+create or replace temp macro langfuse_tokens(usage) as case when len(usage) > 0 then {
+    'input': coalesce(usage_sum(usage, 'input'), usage_sum(usage, '^prompt_?[tT]okens$')),
+    'output': coalesce(usage_sum(usage, 'output'), usage_sum(usage, '^completion_?[tT]okens$')),
+    'total': list_max([number(entry.value) for entry in usage if entry.key in ('total', 'total_tokens', 'totalTokens')]),
+    'cached': usage_sum(usage, '[cC]ache'),
+    'reasoning': usage_sum(usage, '[rR]easoning|[tT]hought')
+} end;
+
+create or replace temp macro langfuse_cost(costs) as coalesce(
+    nullif([number(entry.value) for entry in costs if entry.key = 'total'][1], 0), list_sum([number(entry.value) for entry in costs])
+);
+
+-- An OTLP value is {someTypeValue: …}. Some writers give the other types too, as null.
+create or replace temp macro otlp_value(typed) as [
+    if(regexp_matches(entry.key, '^(array|kvlist)'), otlp_as_json(entry.key, entry.value), entry.value)
+    for entry in typed if entry.value is not null
+][1];
+
 create or replace temp macro otlp_entries(attributes) as [
-    {
-        'key': attribute.key,
-        'value': case
-            when map_keys(attribute.value)[1] ilike 'array%' then to_json([
-                map_values(item)[1]
-                for item in from_json(map_values(attribute.value)[1], '{"values": ["map(varchar, json)"]}').values
-            ])::varchar
-            else map_values(attribute.value)[1]
-        end
-    }
+    {'key': attribute.key, 'value': otlp_value(map_entries(attribute.value))}
     for attribute in coalesce(try(from_json(attributes, '[{"key": "varchar", "value": "map(varchar, varchar)"}]')), [])
-    if attribute.key is not null
+    if not ends_with(attribute.key, '.embedding.vector')
 ];
 
 -- Ids come as hex, as base64 of their bytes, or as base64 of the hex.
@@ -94,7 +114,17 @@ create or replace temp macro without_user_ids(document) as
         else document
     end;
 
+create or replace temp macro is_model_call(kind, model) as
+    coalesce(kind in ('llm', 'generation', 'chat', 'text_completion', 'generate_content'), model is not null);
+
+-- These serve a turn, and their text is not its question or its answer.
+create or replace temp macro is_step(kind) as
+    coalesce(kind in ('tool', 'retriever', 'embedding', 'embeddings', 'reranker', 'guardrail', 'evaluator'), false);
+
 create or replace temp macro first_attribute(own, events, path) as list_filter(
     [json_extract_string(found, path) for found in list_prepend(own, [event.attributes for event in events])],
     lambda found: found is not null
 )[1];
+
+-- A trace's second turn has the trace's id with #2 after it.
+create or replace temp macro trace_of(turn_id) as regexp_replace(turn_id, '#\d+$', '');
