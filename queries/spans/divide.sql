@@ -33,6 +33,7 @@ compared as (
         coalesce(bool_or(may_open) over before, false) as follows_a_turn,
         row_number() over (partition by trace_id, if(is_agent, '', name) order by started_at, top_id) > 1 as is_repeated,
         name = first(name) over before as is_named_as_first,
+        name != last(name) over before as follows_another_name,
         -- The steps of one turn have various names. Turns enter by one.
         min(name) filter (may_open or role = 'line') over whole = max(name) filter (may_open or role = 'line') over whole
             or bool_and(is_agent and parent_id is null) filter (may_open) over whole as are_alike,
@@ -49,7 +50,9 @@ select
     top_id,
     started_at,
     coalesce(case
-        when role = 'line' then is_named_as_first and (idle_seconds >= 600 or (are_alike and may_open and follows_a_turn))
+        -- A log's ids may be used again, and the events then start over.
+        when role = 'line' then is_named_as_first
+            and ((idle_seconds >= 600 and (may_open or follows_another_name)) or (are_alike and may_open and follows_a_turn))
         when not (may_open and follows_a_turn) then false
         when idle_seconds >= 30 then is_repeated
         when is_call or has_trace_row then false

@@ -4,7 +4,11 @@ with bagged as (
 ),
 
 named as (
-    select *, pick(row, {{name}}) as name, regexp_full_match(name, '(?i)(user[ _.-]?)?(feedback|rating)') as is_feedback
+    select
+        *,
+        pick(row, {{name}}) as name,
+        case when regexp_full_match(name, '(?i)(user[ _.-]?)?(feedback|rating|vote|thumbs?([ _-]?(up|down))?)') then score_row(json).events end
+            as scores
     from bagged
 )
 
@@ -13,7 +17,8 @@ select
     pick(row, {{turn_id}}) as trace_id,
     pick(row, ['id', 'eventid', 'spanid']) as span_id,
     -- Feedback comes after its turn has ended, so it neither makes a turn nor lengthens one.
-    if(is_feedback, 'event', {{role}}) as role,
+    if(len(scores) > 0, 'event', {{role}}) as role,
+    case when name = 'gen_ai.evaluation.result' then json end as score_document,
     name,
     pick(row, ['kind', 'type']) as kind,
     field(row, 'detail') as detail,
@@ -41,5 +46,5 @@ select
             lower(replace(entry.key, '_', ''))
         )
     ] as entries,
-    case when is_feedback then score_marks(score_row(json).events, parsed_time(started_at)) end as marks
+    score_marks(scores, parsed_time(started_at)) as marks
 from named

@@ -8,7 +8,7 @@ sorted as (
         *,
         not list_contains(span.keys, 'starttimeunixnano')
             and list_has_any(span.keys, ['timeunixnano', 'observedtimeunixnano', 'eventname', 'body', 'resourcemetrics']) as is_log,
-        otlp_entries(field(span, 'attributes')) as own,
+        otlp_entries(field(span, 'attributes')) || entries_of(field(span, 'attributes')) as own,
         hex_id(field(span, 'traceid')) as trace_id,
         hex_id(field(span, 'spanid')) as own_id
     from bagged
@@ -27,7 +27,7 @@ named as (
     select
         *,
         case when is_log then coalesce(field(span, 'eventname'), field(logged, 'event.name'), '') end as event_name,
-        event_name = 'gen_ai.evaluation.result' or list_contains(logged.keys, 'gen_ai.evaluation.name') as is_score,
+        coalesce(list_contains(logged.keys, 'gen_ai.evaluation.name'), false) as is_score,
         event_name in ('gen_ai.client.inference.operation.details', 'gen_ai.user.message', 'gen_ai.choice')
             and trace_id is not null as is_message
     from logs
@@ -40,11 +40,8 @@ select
     case when not is_log then own_id end as span_id,
     if(is_log, own_id, hex_id(field(span, 'parentspanid'))) as parent_id,
     if(is_log, 'message', 'span') as role,
-    case when is_score then json_object(
-        'trace_id', trace_id, 'span_id', own_id, 'response_id', field(logged, 'gen_ai.response.id'), 'time', logged_at,
-        'name', field(logged, 'gen_ai.evaluation.name'), 'score', field(logged, 'gen_ai.evaluation.score.value'),
-        'label', field(logged, 'gen_ai.evaluation.score.label'), 'source', 'llm'
-    )::varchar end as score_document,
+    case when is_score then json_object('trace_id', trace_id, 'span_id', own_id, 'time', logged_at, 'attributes', as_object(own))::varchar end
+        as score_document,
     field(span, 'name') as name,
     null::varchar as own_kind,
     coalesce(field(span, 'starttimeunixnano'), logged_at) as started_at,

@@ -18,7 +18,7 @@ select
     hex_id(coalesce(field(span, 'context.spanid'), at_path(field(span, 'context'), 'span_id'), field(span, 'spanid'))) as span_id,
     hex_id(field(span, 'parentid')) as parent_id,
     'span' as role,
-    case when not list_has_any(span.keys, ['starttime', 'endtime']) and list_has_any(span.keys, ['annotatorkind', 'result', 'score', 'label']) then json end
+    case when not list_has_any(span.keys, ['starttime', 'endtime']) and list_has_any(span.keys, ['annotatorkind', 'result', 'score', 'label', 'eventname']) then json end
         as score_document,
     field(span, 'name') as name,
     nullif(field(span, 'spankind'), 'UNKNOWN') as own_kind,

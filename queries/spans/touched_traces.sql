@@ -58,7 +58,7 @@ select
     sum(bytes) over (order by lowest_seq, trace_id rows unbounded preceding) // {{batch_bytes}} as batch
 from sized;
 
--- One row: a stored turn of one of those traces. One whose spans have been erased cannot be made again, so it stays.
+-- One row: a stored turn that the fold replaces, or takes away.
 create or replace temp table superseded as
 select seq, id, is_folded, started_at, duration_ms, len(events) as events
 from turns
@@ -66,5 +66,9 @@ where id in (select trace_id from touched) and seq not in (select seq from kept)
 union
 select seq, id, is_folded, started_at, duration_ms, len(events)
 from (select *, trace_of(id) as trace_id from turns where is_folded and contains(id, '#') and id not in (select trace_id from spans))
-join touched using (trace_id)
-where started_at >= first_start or not exists (select 1 from meta where key = 'turns_erased_before');
+left join touched using (trace_id)
+where case
+    -- A further turn whose spans were erased cannot be made again, so it stays.
+    when exists (select 1 from meta where key = 'turns_erased_before') then started_at >= first_start
+    else touched.trace_id is not null or trace_id not in (select trace_id from spans)
+end;

@@ -27,7 +27,9 @@ JUDGED = re.compile(
 BESIDE_A_SCORE = re.compile(
     r"(result\.)?(comments?|explanation|reason(s|ing)?|notes?)|feedback(text|comment)|text|tags|metadata|scores"
     r"|datatype|category|user(name)?|email|annotator|rater|reviewer|judge(model)?|environment|identifier|.*id|unnamed.*"
+    r"|.*execution(status|seconds|details)|exceptions"
 )
+OF_A_TURN = re.compile(".*(latency|duration|tokens|cost).*")
 TURN_FIELDS = ("question", "answer", "duration_ms", "status", "route", "input_tokens", "output_tokens", "events")
 
 
@@ -37,7 +39,8 @@ def is_score_column(name: str) -> bool:
 
 def describes_a_turn(columns: Iterable[str]) -> bool:
     others = [column for column in columns if not _is_expected(plain_name(column))]
-    return any(candidates(field, others, {}) for field in TURN_FIELDS)
+    is_measured = any(OF_A_TURN.fullmatch(plain_name(column)) for column in others)
+    return is_measured or any(candidates(field, others, {}) for field in TURN_FIELDS)
 
 
 def is_score_table(columns: list[str]) -> bool:
@@ -51,7 +54,10 @@ def is_score_table(columns: list[str]) -> bool:
         return unexplained == 0 and any(map(is_score_column, names))
     if has_value and not names.isdisjoint(NAMES):
         return unexplained <= 2 or not names.isdisjoint(SURE_NAMES)
-    return unexplained <= 1 and (any(map(is_score_column, names)) or not names.isdisjoint(("label", "scores")))
+    if any(map(FEEDBACK.fullmatch, names)):
+        return unexplained <= 1
+    is_scored = any(map(JUDGED.fullmatch, names)) or not names.isdisjoint(("label", "scores"))
+    return is_scored and unexplained == 0 and "name" not in names  # a named step may have a score of its own
 
 
 def _is_expected(name: str) -> bool:

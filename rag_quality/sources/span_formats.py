@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from rag_quality.config.model import EventsConfig
 from rag_quality.sources.fields import among, candidates, plain_name
-from rag_quality.sources.score_tables import describes_a_turn, is_score_table
+from rag_quality.sources.score_tables import SPAN_IDS, TRACE_IDS, is_score_table
 
 SpanFormat = Literal["otlp", "langfuse", "langsmith", "phoenix", "events", "scores"]
 # Arrays that hold spans, or things that hold them. A huge document can be cut between their elements.
@@ -28,17 +28,17 @@ def span_format(columns: Iterable[str], events: EventsConfig | None = None) -> S
     listed = list(columns)
     if vendor := _vendor(set(map(plain_name, listed))):
         return vendor
-    is_named = bool(events and not events.table and events.name)
-    if is_named and events and among([events.name or ""], listed):
+    named = events.name if events and not events.table else None
+    if named and among([named], listed):
         return "events"
     if is_score_table(listed) and not among(EVENT_NAMES, listed):
         return "scores"
-    return "events" if not is_named and _is_event(listed) else None
+    return "events" if not named and _is_event(listed) else None
 
 
 def _vendor(names: set[str]) -> SpanFormat | None:
     """A vendor's scores count as its format, as its spans may follow them in the same file."""
-    if names & {"resourcespans", "resourcelogs"} or {"batches", "spans"} <= names:
+    if names & {"resourcespans", "resourcelogs"} or {"batches", "spans"} <= names or "starttimeunixnano" in names:
         return "otlp"
     if "dottedorder" in names or {"runtype", "starttime"} <= names or {"feedbacksource", "key", "runid"} <= names:
         return "langsmith"
@@ -71,18 +71,24 @@ def telling_keys(top_level: tuple[str, ...], head: bytes) -> tuple[str, ...]:
     """The keys that tell a JSON file's format: its own or, if it only wraps spans or scores, theirs."""
     if _vendor(set(map(plain_name, top_level))):
         return top_level
-    is_known = bool(set(top_level) & {*ENVELOPES, "payload", "trace"}) or b'"resourceSpans"' in head
-    if is_known and not describes_a_turn(key for key in top_level if key not in (*ENVELOPES, "status", "success")):
-        at_any_depth = tuple(dict.fromkeys(key.decode() for key in re.findall(rb'(?<!\\)"([\w.]+)"\s*:', head)))
-        inner = tuple(key for key in at_any_depth if key not in top_level)
-        # A row that has a time of its own is a turn, unless it holds what only a vendor writes.
-        is_timed = bool(candidates("started_at", list(top_level), {}))
-        vendor = _vendor(set(map(plain_name, at_any_depth)))
-        if vendor and (not is_timed or vendor == "otlp" or "rootSpan" in top_level or b'"span_kind"' in head):
-            return at_any_depth
-        if not is_timed and is_score_table(list(inner)):
-            return inner
-    return _without_misleading_keys(top_level, head)
+    return _wrapped_keys(top_level, head) or _without_misleading_keys(top_level, head)
+
+
+def _wrapped_keys(top_level: tuple[str, ...], head: bytes) -> tuple[str, ...]:
+    """A wrapper may have any keys beside the one that holds its rows. A huge one has none that are known yet."""
+    others = [key for key in top_level if key not in (*ENVELOPES, "payload", "trace")]
+    may_wrap = not top_level or len(others) < len(top_level) or b'"resourceSpans"' in head
+    if not may_wrap or any(candidates(field, others, {}) for field in ("question", "answer")):
+        return ()
+    at_any_depth = tuple(dict.fromkeys(key.decode() for key in re.findall(rb'(?<!\\)"([\w.]+)"\s*:', head)))
+    vendor = _vendor(set(map(plain_name, at_any_depth)))
+    if candidates("started_at", others, {}) and among((*TURN_IDS, "id"), others):
+        # This is a turn with steps of its own, unless they are what only a tracer writes.
+        return at_any_depth if vendor == "otlp" or (vendor and "span_kind" in at_any_depth) else ()
+    if vendor:
+        return at_any_depth
+    inner = tuple(key for key in at_any_depth if key not in top_level)
+    return inner if among((*TRACE_IDS, *SPAN_IDS), inner) and is_score_table(list(inner)) else ()
 
 
 def _without_misleading_keys(keys: tuple[str, ...], head: bytes) -> tuple[str, ...]:

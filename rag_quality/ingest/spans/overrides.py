@@ -5,6 +5,7 @@ import duckdb
 from rag_quality.config.model import SourceConfig
 from rag_quality.errors import ConfigError, first_line, nearest_hint
 from rag_quality.ingest.expressions import is_name
+from rag_quality.rules.facts import define_macros
 from rag_quality.rules.parsing import enclosed
 from rag_quality.sqltext import identifier, literal, query
 from rag_quality.store.connection import Store
@@ -47,10 +48,13 @@ class Overrides:
             path = literal("$." + identifier(sql.strip('"')))
             self._values[field] = f"first_attribute(attributes, events, {path})"
             return None
-        try:
-            self._store.rows(f"describe select {enclosed(sql)} from turns")
-        except duckdb.ProgrammingError as error:
-            return first_line(error)
+        with self._store.connection.cursor() as cursor:  # an error would end the ingest's own transaction
+            apart = Store(cursor, self._store.path)
+            define_macros(apart)
+            try:
+                cursor.execute(f"describe select {enclosed(sql)} from store.turns").fetchall()
+            except duckdb.ProgrammingError as error:
+                return first_line(error)
         self._values[field] = f"{enclosed(sql)}::varchar"
         return None
 

@@ -43,7 +43,13 @@ GOOD_IF_TRUE = re.compile(r".*(feedback|rating|correct|helpful|useful|faithful|g
 BAD_IF_TRUE = re.compile(
     r".*(negative|(?<!up)down|dislike|incorrect|irrelevan|inaccura|hallucinat|toxic).*|(un|not|bad).*"
 )
-MISSING = ("", "none", "null", "nan", "n/a", "\\n")
+MISSING = re.compile(r"(?i)|none|null|nan|n/a|\\n|(0x)?0{16,}")
+GEN_AI_KEYS = {
+    "name": "evaluation.name",
+    "score": "evaluation.score.value",
+    "label": "evaluation.score.label",
+    "responseid": "response.id",
+}
 
 Event = dict[str, str]
 Row = dict[str, Any]
@@ -96,6 +102,9 @@ def _by_plain_name(logged: Row) -> Row:
     for key in ("subject", "result", "feedbacksource"):
         if inner := _as_object(row.get(key)):
             row |= {f"{key}.{plain_name(name)}": value for name, value in inner.items()}
+    attributes = _as_object(row.get("attributes"))
+    if "gen_ai.evaluation.name" in attributes:
+        row |= {name: attributes.get(f"gen_ai.{key}") for name, key in GEN_AI_KEYS.items()} | {"source": "llm"}
     return row
 
 
@@ -112,13 +121,20 @@ def _events(logged: Row, row: Row) -> Iterator[Event]:
         yield _event(name, value, label, giver)
         return
     columns = {key: cell for key, cell in logged.items() if names.is_score_column(plain_name(key))}
-    cells = {key: text for key, cell in (columns | _as_object(row.get("scores"))).items() if (text := _text(cell))}
+    cells = {key: text for key, cell in (columns | _as_object(row.get("scores"))).items() if (text := _value_in(cell))}
+    if value and not cells:
+        cells = {_first(row, ("event", "eventname", "eventtype", "type")) or "score": value}
     # Beside a rating, words in a column such as `feedback` are a comment.
     scored = {key: text for key, text in cells.items() if _score(text, None) is not None} or cells
     for key, text in scored.items():
         yield _event(key, text, label if len(scored) == 1 else None, giver)
     if label and not scored:
         yield _event("label", None, label, giver)
+
+
+def _value_in(cell: Any) -> str | None:
+    inner = _as_object(cell)
+    return _first(_by_plain_name(inner), (*names.VALUES, "rating", "thumbs", "label")) if inner else _text(cell)
 
 
 def _event(name: str, value: str | None, label: str | None, giver: str | None) -> Event:
@@ -163,7 +179,7 @@ def _first(row: Row, wanted: Iterable[str]) -> str | None:
 
 def _text(cell: Any) -> str | None:
     text = "" if isinstance(cell, dict | list) else str(cell).strip()
-    return None if text.lower() in MISSING or text.startswith("{") else text
+    return None if MISSING.fullmatch(text) or text.startswith("{") else text
 
 
 def _as_object(cell: Any) -> Row:
