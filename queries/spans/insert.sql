@@ -137,9 +137,14 @@ select
     case when cost_usd > 0 and cost_usd < 1e9 then cost_usd end as cost_usd,
     case when duration_ms between 0 and 1e12 then duration_ms end as duration_ms,
     is_app_root,
-    role in ('span', 'trace') and (kind is not distinct from 'embedding' or (
-        coalesce(nullif(kind, 'span'), input, output, model, session_id, case_id, named_case_id) is null and all_input + all_output = 0
-    )) as is_empty,
+    case
+        when role not in ('span', 'trace') then false
+        when kind = 'embedding' then true
+        when coalesce(nullif(kind, 'span'), input, output, model, route, prompt_version, session_id, case_id, named_case_id) is not null
+            or all_input + all_output > 0 or cost_usd > 0 then false
+        -- Below the root, a span that no web or database library wrote is a step of the application's own.
+        else parent_id is null or regexp_matches(attributes, '"(http|url|asgi|next|express|db|rpc|net|network|messaging)\.')
+    end as is_empty,
     case when {{is_private}} then null else cleaned_json(attributes::json, user_id) end as attributes,
     [
         mark(cleaned(found.name), found.kind, found.at, cleaned_json(found.attributes, user_id)) for found in marks

@@ -90,13 +90,16 @@ def test_shapes_of_traces_in_any_order(lines, cut):
 def test_an_empty_trace_is_a_turn_only_if_it_starts_as_turns_do(report, order):
     empty = [
         span(1, None, 10, 11, {"http.route": "/health"}, name="GET /health", trace=2),
+        span(2, 1, 10, 11, {"db.system": "postgresql"}, name="SELECT", trace=2),
+        span(1, None, 15, 16, {}, name="faq", trace=6),
+        span(2, 1, 15, 16, {}, name="hitl", trace=6),
         span(1, None, 20, 21, {"http.route": "/chat"}, name="POST /chat", trace=3, fails=True),
         span(1, None, 30, 31, {"gen_ai.operation.name": "embeddings", "gen_ai.prompt": "a page"}, trace=4),
         span(1, None, 40, 42, JUDGE, name="grade", trace=5),
         span(2, 1, 40, 42, call(), trace=5),
     ]
     project = ingested(*[empty, [span(1, None, 0, 2, AGENT, name="POST /chat")]][::order])
-    assert (counts(report(), "failed"), fates(project)) == ((1, 2), (0, 4))
+    assert (counts(report(), "failed"), fates(project)) == ((1, 3), (1, 5))
 
 
 def test_a_later_turn_of_a_trace_takes_the_scores_that_name_it():
