@@ -36,7 +36,7 @@ select
     number(pick(row, {{input_tokens}})) as input_tokens,
     number(pick(row, {{output_tokens}})) as output_tokens,
     -- A total alone may sum up the lines before it.
-    case when coalesce(input_tokens, output_tokens) is not null or input || output is not null then number(field(row, 'totaltokens')) end
+    case when coalesce(input_tokens, output_tokens) is not null or input || output is not null then number(pick(row, {{total_tokens}})) end
         as total_tokens,
     number(pick(row, {{cost_usd}})) as cost_usd,
     entries_of(pick(row, ['attributes', 'payload', 'data', 'metadata'])) || [

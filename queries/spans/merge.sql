@@ -2,8 +2,12 @@
 create or replace temp table merged as
 with tellings as (
     select
-        -- The ids of logged events may restart, or be that of the span around them.
-        * replace (if(role in ('line', 'event'), concat_ws(' ', span_id, epoch_us(started_at), name), span_id) as span_id),
+        -- The id of a logged event may restart, or be that of the span around it. One with none is known by what was logged,
+        -- since its digest also depends on which of its keys were recognised.
+        * replace (case
+            when role not in ('line', 'event') then span_id
+            else concat_ws(' ', if(span_id = digest::varchar, coalesce(md5(attributes::varchar), span_id), span_id), epoch_us(started_at), name)
+        end as span_id),
         -- Only a telling that an earlier release stored lacks is_empty.
         (coalesce(ended_at, '-infinity'), coalesce(updated_at, '-infinity'), is_empty is not null, digest) as rank
     from spans
