@@ -164,6 +164,11 @@ folded as (
                 {'at': found.at, 'mark': found} for found in list_distinct(coalesce(marks, [])) if found.kind = 'imported'
             ])] as events,
         coalesce(own.masked, {'question': asked.kinds, 'answer': replied.kinds}) as masked,
+        struct_update(own.unknown, nulls := [
+            field for field in own.unknown.nulls
+            if not (field = 'events' and coalesce(has_events, false)) and not (field = 'answer' and coalesce(replied.text != '', false))
+        ]) as unknown,
+        coalesce(own.shares_id, nullif(is_one_of_several, false)) as shares_id,
         coalesce(own.part, told.part) as part,
         coalesce(own.line, told.line) as line
     from heads

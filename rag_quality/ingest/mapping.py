@@ -15,6 +15,7 @@ from rag_quality.store.connection import Store
 
 # What rows are read for. A store that is kept needs their times. In a test run, rows that share an id are repeats.
 Purpose = Literal["store", "one-off", "test run"]
+SCORE_TABLE = "a table of scores"
 SHORTEST_PROMPT = 9  # bytes: "open a PR" is a request, and "continue" is not
 LAST_ASKED, LAST_ANSWERED = "[user]", "[assistant]"  # as the last step of a path, they pick from a list of messages
 
@@ -101,7 +102,9 @@ class Mapping(Struct, frozen=True, omit_defaults=True):
 
     def notes(self) -> Iterator[Note]:
         if self.span_format:
-            yield Note("note.spans", format=self.span_format)
+            yield (
+                Note("note.scores") if self.span_format == SCORE_TABLE else Note("note.spans", format=self.span_format)
+            )
         if self.recognised:
             pairs = (f"{field} ← {' or '.join(map(str, self.fields[field]))}" for field in self.recognised)
             yield Note("note.mapped", pairs=", ".join(pairs))

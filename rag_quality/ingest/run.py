@@ -140,7 +140,7 @@ def _prepare(store: Store, settings: Settings) -> dict[str, list[str]]:
 def _settle(
     store: Store, unread: list[Survey], settings: Settings, readings: dict[str, Reading], first_seq: int, unchanged: int
 ) -> Ingested:
-    from rag_quality.ingest.spans import fold_spans
+    from rag_quality.ingest.spans import find_scored, fold_spans
 
     parts = [
         {
@@ -176,6 +176,7 @@ def _settle(
     added, updated, repeated, rejected = store.rows(query("ingest_counts", first_seq=first_seq))[0]
     rejects = first_rejects(store, "new_rejects")
     was_read_before = unchanged or store.value("select count(*) from parts where name in (select name from new_parts)")
+    find_scored(store)
     store.rows(query("ingest/repeated_spans", first_seq=first_seq))
     store.rows(query("ingest/record_parts", is_outdated=remapping.outdated_parts))
     folded, refolded, spans = fold_spans(store, first_seq, settings.config.source)

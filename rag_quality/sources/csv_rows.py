@@ -14,6 +14,7 @@ import pyarrow
 import pyarrow.compute
 import pyarrow.csv
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rag_quality.errors import SourceError
 from rag_quality.sources.base import ABSENT, MAX_ROW_BYTES, TOO_LONG
@@ -25,6 +26,7 @@ DELIMITERS = ",;\t|"
 HEADER_WITHIN = 20
 csv.field_size_limit(MAX_ROW_BYTES)
 OTHER_HEADER = "a later header renames or reorders the columns; split the file there"
+PHOENIX_INDEX = "context.span_id"  # its data frames have it both as their index and as a column
 BAD_BYTE = "\ufdd0"  # a code point that Unicode keeps out of real text
 
 
@@ -59,7 +61,10 @@ def find_layout(part: str, head: bytes) -> Layout:
     if not candidates or "\0" in text[:32]:
         raise SourceError(f"{part} is not JSON, CSV or Parquet")
     layout = max(candidates, key=lambda found: (_usual_names(found, candidates), -found.header_line, len(found.header)))
-    if repeated := [name for name, times in Counter(name.lower() for name in layout.kept).items() if times > 1]:
+    if layout.header[:1] == [PHOENIX_INDEX] and PHOENIX_INDEX in layout.header[1:]:
+        layout = replace(layout, header=["", *layout.header[1:]])
+    names = Counter(name.lower() for name in layout.header if is_read(name))
+    if repeated := [name for name, times in names.items() if times > 1]:
         raise SourceError(f"{part}:{layout.header_line}: two columns are named '{repeated[0]}'")
     return layout
 

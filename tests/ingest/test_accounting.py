@@ -148,3 +148,10 @@ def test_nor_is_a_nested_user_id_kept(cli, named):
 def test_turns_of_different_users_are_never_one(report):
     rows = [row(1, id="-", user_id=f"u{number}", error="timeout" if number < 2 else None) for number in range(6)]
     assert counts(report(write(rows)), "failed") == (2, 6)
+
+
+def test_a_later_score_leaves_what_was_known_of_its_turn(cli):
+    rows = [row(number, id="t1" if number < 2 else f"t{number}", cost_usd="free") for number in range(3)]
+    scores = write([{"trace_id": f"t{number}", "name": "stars", "score": 4} for number in (1, 2)], "scores.jsonl")
+    said = " ".join(cli("report", write(rows), scores).out.split())
+    assert ("Ids repeat: 2 turns" in said, "cost_usd is unknown in 3 turns" in said) == (True, True)

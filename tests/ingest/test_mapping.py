@@ -113,3 +113,7 @@ def test_half_a_count_of_tokens_is_unknown(report):
 @pytest.mark.parametrize("nothing", ["nan", "N/A", "-"])
 def test_a_word_for_nothing_is_no_error(report, nothing):
     assert counts(report(write(rows_of(error=nothing))), "failed") == (0, 4)
+
+
+def test_two_columns_of_one_name_are_an_error(cli):
+    assert cli("report", write(["id,timestamp,id", f"1,{day(0)},2"], "log.csv")).fails_with("two columns are named")

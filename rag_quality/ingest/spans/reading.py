@@ -4,6 +4,7 @@ import pyarrow
 
 from rag_quality.config.model import SourceConfig
 from rag_quality.errors import ConfigError, SourceError
+from rag_quality.ingest.mapping import SCORE_TABLE
 from rag_quality.ingest.normalising import filled_rows, json_lines
 from rag_quality.ingest.spans import scores, values
 from rag_quality.rules.packs import is_private_event
@@ -19,7 +20,7 @@ FORMAT_NAMES = {
     "langsmith": "LangSmith",
     "phoenix": "Phoenix",
     "events": "an event log",
-    "scores": "a table of scores",
+    "scores": SCORE_TABLE,
 }
 CASE_NAME = "(?:(?:test_?)?case|test|(?:reference_?)?example|(?:dataset|experiment)[_.]?item|question)[_.]?id"
 # On an event, these hold what one step was given or gave, and not the turn's question or answer.
