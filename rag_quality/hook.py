@@ -3,14 +3,15 @@
 import json
 import os
 import re
-import signal
 import sys
+import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
 from rag_quality.ingest.masking import Masker
 from rag_quality.store.files import owner_only, prepare_folder, secret_key
 
+EVENT = "UserPromptSubmit"
 DEFAULT_LOG = ".rag-quality/prompts.jsonl"
 LONGEST_PROMPT = 20_000
 RECENT_BYTES = 512 * 1024  # of the log, in which to look for repeats
@@ -21,9 +22,9 @@ FILLER = {"a", "an", "the", "please", "now", "again", "can", "could", "you", "ju
 
 def serve(arguments: list[str]) -> None:
     """Never raises, for any exit code but 0 would block the prompt or show as an error."""
+    timer = threading.Timer(PATIENCE_SECONDS, _give_up)  # Windows has no alarm signal
     try:
-        signal.signal(signal.SIGALRM, _give_up)
-        signal.alarm(PATIENCE_SECONDS)
+        timer.start()
         if arguments[1:] or any(argument.startswith("-") for argument in arguments):
             raise ValueError("the only argument is the log's path")
         project = Path(os.environ.get("CLAUDE_PROJECT_DIR", ""))
@@ -31,9 +32,9 @@ def serve(arguments: list[str]) -> None:
         if remark := record(json.loads(sys.stdin.buffer.read()), log):
             print(json.dumps({"systemMessage": remark}), flush=True)
     except BaseException as error:
-        print(f"rag-quality hook: the prompt was not logged: {type(error).__name__}: {error}", file=sys.stderr)
+        _complain(f"{type(error).__name__}: {error}")
     finally:
-        signal.alarm(0)
+        timer.cancel()
 
 
 def record(event: dict[str, str], log: Path) -> str | None:
@@ -44,7 +45,9 @@ def record(event: dict[str, str], log: Path) -> str | None:
     with owner_only():
         prepare_folder(log)
         text = Masker(secret_key(log)).mask(prompt.encode(errors="replace").decode())["text"]
-        line = json.dumps({"timestamp": datetime.now(UTC).isoformat(), "session_id": session, "prompt": text})
+        now = datetime.now(UTC).isoformat()
+        # The first key tells a reader for certain that this is a prompt log.
+        line = json.dumps({"hook_event_name": EVENT, "timestamp": now, "session_id": session, "prompt": text})
         with log.open("a+b", buffering=0) as file:
             if log.is_file():
                 log.chmod(0o600)
@@ -67,5 +70,12 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text[:1000].casefold())) - FILLER
 
 
-def _give_up(*_: object) -> None:
-    raise TimeoutError(f"it took over {PATIENCE_SECONDS} s")
+def _complain(cause: str) -> None:
+    print(f"rag-quality hook: the prompt was not logged: {cause}", file=sys.stderr, flush=True)
+
+
+def _give_up() -> None:
+    try:
+        _complain(f"it took over {PATIENCE_SECONDS} s")
+    finally:
+        os._exit(0)  # the main thread may be stuck in a read, where no exception reaches it
