@@ -1,6 +1,7 @@
 """Posts JSON to an address that the user gave, with a time limit and a few retries."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
 from rag_quality.errors import RagQualityError
 
@@ -13,9 +14,18 @@ class PostError(RagQualityError):
     """It never holds the address, which may be a secret."""
 
 
+class RefusedError(PostError):
+    """The server answered, but not with success."""
+
+    def __init__(self, message: str, status: int, reply: str) -> None:
+        super().__init__(message)
+        self.status, self.reply = status, reply
+
+
 def post_json(what: str, url: str, body: Any, timeout: float, headers: dict[str, str] | None = None) -> bytes:
     import requests
-    from requests.adapters import HTTPAdapter, Retry
+    from requests.adapters import HTTPAdapter
+    from urllib3 import Retry
 
     retry = Retry(
         RETRIES,
@@ -36,5 +46,8 @@ def post_json(what: str, url: str, body: Any, timeout: float, headers: dict[str,
         trouble = f"gave no answer within {timeout:g} s" if "timed out" in str(error) else "could not be reached"
         raise PostError(f"{what} {trouble}, in {RETRIES + 1} tries") from None
     if response.status_code >= 300:
-        raise PostError(f"{what} answered {response.status_code} {response.reason}: {response.text[:200]}")
+        query = urlsplit(url).query  # it may hold a key, and an error page may quote it
+        reply = response.text.replace(query, "…") if query else response.text
+        message = f"{what} answered {response.status_code} {response.reason}: {reply[:200]}"
+        raise RefusedError(message, response.status_code, reply)
     return response.content

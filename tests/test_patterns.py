@@ -235,3 +235,40 @@ def test_a_model_that_keeps_failing_gives_a_clear_error(cli, reply, cause, calls
         with_model(url, 'timeout = "100ms"' if reply is None else "")
         assert cli("patterns", write_questions(PASSWORD)).fails_with("language model", cause)
     assert len(posts) == calls
+
+
+def format_of(body):
+    return body.get("response_format", {}).get("type")
+
+
+@pytest.mark.parametrize(
+    ("refusal", "refused", "formats"),
+    [
+        ((400, "This type is unavailable now"), ["json_schema"], ["json_schema", "json_object", "json_object"]),
+        ((422, "extra field"), ["json_schema", "json_object"], ["json_schema", "json_object", None, None]),
+        ((500, "response_format.type is invalid"), ["json_schema"], ["json_schema"] * 4 + ["json_object"] * 2),
+    ],
+)
+def test_a_format_that_is_refused_gives_way_to_a_plainer_one(patterns, refusal, refused, formats):
+    with serving(lambda body: refusal if format_of(body) in refused else by_length(body)) as (url, posts):
+        with_model(url, "batch = 2\nmax_calls = 4")
+        found = patterns(write_questions([PASSWORD[0]] * 3 + ONE_OFFS[:2]))
+    assert found["patterns"][0]["label"] == "Long"
+    assert [format_of(post["body"]) for post in posts] == formats
+
+
+def test_a_reply_may_think_aloud_first(patterns):
+    reply = '<think>As {label}…</think>```json\n{"groups": [{"label": "Passwords", "questions": [1]}]}\n```'
+    with serving(lambda _: completion(reply)) as (url, _):
+        with_model(url)
+        assert patterns(write_questions([PASSWORD[0]] * 3 + ONE_OFFS[:1]))["patterns"][0]["label"] == "Passwords"
+
+
+@pytest.mark.parametrize("path", ["/v1", "/v1/", "/v1/chat/completions"])
+def test_the_query_of_the_models_url_is_kept_and_not_shown(cli, path):
+    query = "api-version=2026-01-01&key=s3cret"
+    with serving(lambda _: (400, f"cannot POST /v1/chat/completions?{query}")) as (url, posts):
+        configure(f'[patterns.llm]\nurl = "{url}{path}?{query}"\nmodel = "small"')
+        outcome = cli("patterns", write_questions(PASSWORD))
+    assert outcome.fails_with("400", "cannot POST") and "s3cret" not in outcome.err
+    assert [post["path"] for post in posts] == [f"/v1/chat/completions?{query}"] * 3

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from typing import Annotated, Any
 
 import msgspec
@@ -9,10 +10,12 @@ import msgspec
 from rag_quality.config.model import LanguageModelConfig
 from rag_quality.errors import ConfigError, RagQualityError
 from rag_quality.grouping.cache import Cache
-from rag_quality.posting import post_json
+from rag_quality.posting import RefusedError, post_json
 
 TRIES = 3
 MOST_NAMES = 200  # of earlier groups that are offered again
+BAD_REQUEST = (400, 415, 422, 501)
+NAMES_THE_FORMAT = re.compile("response.?format|json.?(schema|object|mode)|structured.output", re.IGNORECASE)
 INSTRUCTIONS = (
     "Group the numbered questions by intent: two belong together if the asker wants the same thing, in whatever words. "
     "Name each group in a few words, in the questions' language. If a question fits one of known_groups, use that "
@@ -55,7 +58,8 @@ def labels_of(texts: list[str], config: LanguageModelConfig, cache: Cache) -> li
 class _Asker:
     def __init__(self, config: LanguageModelConfig, cache: Cache) -> None:
         self._config, self._cache, self._calls_left = config, cache, config.max_calls
-        self._url = (config.url or "").rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self._url = _completions_url(config.url or "")
+        self._formats = _formats()
         key = os.environ.get(config.api_key_env or "", "").strip()
         if config.api_key_env and not key:
             raise ConfigError(f"patterns.llm.api_key_env: the environment variable {config.api_key_env} is not set")
@@ -80,24 +84,42 @@ class _Asker:
         raise ModelError(f"the language model gave no valid grouping in {tries} tries: {fault}; see [patterns.llm]")
 
     def _ask(self, messages: list[dict[str, str]]) -> bytes:
+        """A format that is refused is not asked for again. The refusal costs nothing, so it is not counted."""
         self._calls_left -= 1
-        _, shapes = msgspec.json.schema_components([Reply])
-        schema: dict[str, Any] = shapes.pop("Reply") | {"$defs": shapes}
-        body = {
-            "model": self._config.model,
-            "messages": messages,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": "groups", "strict": True, "schema": schema},
-            },
-        }
-        return post_json("the language model", self._url, body, self._config.timeout.total_seconds(), self._headers)
+        timeout = self._config.timeout.total_seconds()
+        while True:
+            body = {"model": self._config.model, "messages": messages, **self._formats[0]}
+            try:
+                return post_json("the language model", self._url, body, timeout, self._headers)
+            except RefusedError as error:
+                may_be_the_format = error.status in BAD_REQUEST or NAMES_THE_FORMAT.search(error.reply)
+                if not may_be_the_format or len(self._formats) == 1:
+                    raise
+                del self._formats[0]
+
+
+def _completions_url(url: str) -> str:
+    """A query, such as Azure's `?api-version=`, stays at the end."""
+    base, mark, query = url.partition("?")
+    return base.rstrip("/").removesuffix("/chat/completions") + "/chat/completions" + mark + query
+
+
+def _formats() -> list[dict[str, Any]]:
+    """Ways to ask for JSON, the strictest first. The last leaves it to the instructions."""
+    _, shapes = msgspec.json.schema_components([Reply])
+    schema = {"name": "groups", "strict": True, "schema": shapes.pop("Reply") | {"$defs": shapes}}
+    return [
+        {"response_format": {"type": "json_schema", "json_schema": schema}},
+        {"response_format": {"type": "json_object"}},
+        {},
+    ]
 
 
 def _validated(response: bytes, count: int) -> Reply:
     try:
         content = json.loads(response)["choices"][0]["message"]["content"]
-        # A server that ignores response_format may put a code fence around the JSON.
+        # Without a response_format, a model may think aloud first, and put a code fence around the JSON.
+        content = content.rpartition("</think>")[2]
         reply = msgspec.json.decode(content[content.index("{") : content.rindex("}") + 1], type=Reply)
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
