@@ -27,12 +27,13 @@ def commit_changes(settings: Settings) -> list[Change]:
     for name, prompt in settings.config.prompts.items():
         by_file[settings.resolve(prompt.file).resolve()][name] = prompt
     by_commit = defaultdict(list)
+    branch = settings.config.compare.branch
     repositories: dict[Path, Repository] = {}
     for file, prompts in by_file.items():
         try:
             for name, prompt in prompts.items():
                 working_prompt(name, prompt, settings)  # a mistyped name would otherwise look like no changes
-            repository = repositories.setdefault(file.parent, Repository(file.parent, settings.config.compare.branch))
+            repository = repositories.setdefault(file.parent, Repository(file.parent, branch, settings.file.parent))
             if not (revisions := repository.revisions(file.name)):
                 raise HistoryError("it has never been committed")
         except HistoryError as error:
