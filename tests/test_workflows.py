@@ -94,6 +94,14 @@ def test_the_gitlab_jobs(shell, _, name, code, artifact):
     assert Path(artifact).exists()
 
 
+def test_each_gitlab_job_can_start_a_pipeline_alone():
+    """GitLab drops a pipeline whose jobs are all in `.pre` or `.post`, and a schedule runs just one of these."""
+    pipeline = yaml.safe_load((WORKFLOWS / "gitlab-ci.yml").read_text())
+    stages = {pipeline[name].get("stage", "test") for _, name, *_ in JOBS}
+    assert stages <= set(pipeline["stages"]) - {".pre", ".post"}
+    assert pipeline["after-deploy"]["stage"] == pipeline["stages"][-1]
+
+
 def test_the_pre_commit_hook(cli):
     [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     configure('[prompts.main]\nfile = "prompt.txt"\nmust_contain = "[ok]"')

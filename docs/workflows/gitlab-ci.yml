@@ -1,5 +1,9 @@
 # Set DATABASE_URL and RAG_QUALITY_WEBHOOK_URL as masked variables, and RAG_QUALITY_REPOSITORY to this project's git URL.
 # Add a daily schedule, and a weekly one with WEEKLY=true.
+
+# If you have stages of your own, add `verify` after them. GitLab would start no pipeline for a lone job in `.post`.
+stages: [build, test, deploy, verify]
+
 .rag-quality:
   image: python:3.12
   variables:
@@ -25,7 +29,7 @@ merge-request:
 
 after-deploy:
   extends: .rag-quality
-  stage: .post
+  stage: verify
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $WEEKLY != "true"
   script:
