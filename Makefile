@@ -1,14 +1,24 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST ?= build/lowest
 BIN := $(VENV)/bin
 
-.PHONY: demo extras test lint bench calibrate pin
+.PHONY: demo extras test test-lowest lint bench calibrate pin
 
 demo: $(VENV)/installed
 	$(BIN)/rag-quality demo
 
 test: $(VENV)/installed
 	$(BIN)/pytest --numprocesses auto
+
+# The tests on the oldest versions that pyproject.toml allows. The tools that only the tests need stay new.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct --no-deps \
+		--extra mysql pyproject.toml --output-file $(LOWEST)/lowest.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/lowest.txt --editable '.[dev,mysql]'
+	$(LOWEST)/bin/pytest $(ARGS)
 
 # The embedding model's libraries. They are large, so `make test` skips their tests until this is run.
 extras: $(VENV)/extras
