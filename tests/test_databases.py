@@ -68,7 +68,8 @@ def test_a_rejected_row_counts_once_and_until_it_is_put_right(cli, report, postg
     postgres.execute("update rag_traces set updated_at = '2026-11-03'")
     cli("ingest", postgres.url)
     assert report()["turns"]["rejected"] == 1
-    postgres.execute("update rag_traces set started_at = '2026-11-02', updated_at = '2026-11-04'")
+    postgres.execute("update rag_traces set started_at = '2026-11-02' where started_at = 'infinity'")
+    postgres.execute("update rag_traces set updated_at = '2026-11-04'")
     cli("ingest", postgres.url)
     assert (report()["turns"]["finished"], report()["turns"]["rejected"]) == (2, 0)
 
