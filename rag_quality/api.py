@@ -99,16 +99,17 @@ class Project:
         source: Location,
         config: Location | None = None,
         *,
-        table: str = "rag_traces",
+        table: str | None = None,
         listener: Listener | None = None,
     ) -> Report:
         """Write a commented config for the source, and return a first report on it. Never overwrites."""
+        from rag_quality.sources.opening import table_of
         from rag_quality.starter import starter_config
 
         file, location = Path(config or CONFIG_NAME).absolute(), os.fspath(source)
         if file.exists():
             raise UsageError(f"{file} exists already, and is left as it is")
-        project = cls(Settings(Config(source=SourceConfig(table=table)), file), listener=listener)
+        project = cls(Settings(Config(source=SourceConfig(table=table_of(location, table))), file), listener=listener)
         try:
             with project._history([source], {}) as history:
                 write_whole(file, starter_config(location, project.settings, history))

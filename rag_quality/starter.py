@@ -61,7 +61,7 @@ def starter_config(location: str, settings: Settings, history: History | None) -
     return (
         environment.get_template("config.toml.jinja").render(
             source=_source(location, folder),
-            table=settings.config.source.table if is_url(location) else None,
+            table=settings.config.source.table,
             pack=scope.rules.pack if scope and "known_events" in scope.overview.evidence else None,
             unfound=_unfound(history) if history else WANTED,
             others=[name for (name,) in history.store.rows(query("other_columns"))] if history else [],

@@ -12,11 +12,14 @@ from tests.postgres_server import free_port
 
 
 @contextmanager
-def mariadb(program):
-    """Yields a URL, and a connection to the same database."""
+def mariadb(program, certificates=None):
+    """Yields a URL, and a connection to the same database. With certificates, it offers TLS."""
     with tempfile.TemporaryDirectory() as folder:
         port, options = free_port(), ["--no-defaults", f"--datadir={folder}", f"--user={getpass.getuser()}"]
         options += [f"--port={port}", "--bind-address=127.0.0.1", f"--socket={folder}/socket", "--skip-grant-tables"]
+        if certificates:
+            options += [f"--ssl-cert={certificates}/server.pem", f"--ssl-key={certificates}/server.key"]
+            options += [f"--ssl-ca={certificates}/ca.pem"]
         with subprocess.Popen([program, *options], stderr=subprocess.DEVNULL) as server:
             try:
                 connection = _connect_when_up(port)

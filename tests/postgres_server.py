@@ -53,8 +53,9 @@ class Database:
 
 
 class PostgresServer:
-    def __init__(self, programs):
-        self._programs, self._port = programs, free_port()
+    def __init__(self, programs, certificates=None):
+        """With certificates, it takes only TLS, and knows the role `client` by its certificate."""
+        self._programs, self._port, self._certificates = programs, free_port(), certificates
         self._folder = Path(tempfile.mkdtemp(prefix="rag-quality-postgres-"))
         self._user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
 
@@ -81,6 +82,8 @@ class PostgresServer:
         options = (
             f"-p {self._port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off -c timezone=UTC"
         )
+        if self._certificates:
+            options += self._insist_on_tls()
         self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options, "--wait")
         return self
 
@@ -96,6 +99,15 @@ class PostgresServer:
         with psycopg.connect(self._url(name), autocommit=True) as connection:
             connection.execute(TABLE)
             yield Database(self._url(name), connection, self._programs)
+
+    def _insist_on_tls(self):
+        for name in ("ca.pem", "server.pem", "server.key"):
+            copy = shutil.copy(self._certificates / name, self._folder / "data")
+            if self._user:
+                shutil.chown(copy, self._user)
+        rules = "hostssl all client 127.0.0.1/32 cert\nhostssl all all 127.0.0.1/32 scram-sha-256\n"
+        (self._folder / "data/pg_hba.conf").write_text(rules)
+        return " -c ssl=on -c ssl_ca_file=ca.pem -c ssl_cert_file=server.pem -c ssl_key_file=server.key"
 
     def _url(self, database):
         return f"postgresql://tester:{PASSWORD}@127.0.0.1:{self._port}/{database}"

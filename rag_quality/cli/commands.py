@@ -36,7 +36,7 @@ def demo(
 def init(
     source: Annotated[str, Argument(metavar="SOURCE", help="A file, folder, glob or database URL.")],
     config: Annotated[Path, Option(metavar="FILE", help="The file to write.")] = Path("rag-quality.toml"),
-    table: Annotated[str, Option(metavar="NAME", help="The database's table of traces.")] = "rag_traces",
+    table: Annotated[str | None, Option(metavar="NAME", help="The table of traces, if there are several.")] = None,
 ) -> None:
     """Look at a source, and write a commented config for it.
 

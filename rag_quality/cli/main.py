@@ -12,6 +12,7 @@ from rag_quality import __version__
 from rag_quality.cli.commands import COMMANDS
 from rag_quality.cli.options import with_option_groups
 from rag_quality.errors import RagQualityError
+from rag_quality.sources.databases.waiting import stop_waiting_at_any_signal
 
 COULD_NOT = 2
 _signals: list[int] = []
@@ -89,4 +90,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the cores that DuckDB needs
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    stop_waiting_at_any_signal()
     sys.exit(run(sys.argv[1:]))

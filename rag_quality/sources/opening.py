@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from glob import escape
 from pathlib import Path
 
@@ -34,16 +35,33 @@ def configured_locations(settings: Settings) -> list[str]:
 
 def open_sources(locations: Sequence[str], config: SourceConfig, reach: Reach | None = None) -> list[Source]:
     """One source for each database, and one for all the files, so that many small ones are read together."""
-    named = [f"sqlite:///{location}" if is_sqlite_file(location) else location for location in locations]
+    named = list(map(_sqlite_as_url, locations))
     paths = [location for location in named if not is_url(location)]
     sources: list[Source] = [FileSource(paths, config.events)] if paths else []
     for url in filter(is_url, named):
-        from rag_quality.sources.database import DatabaseSource
+        from rag_quality.sources.databases.database import Database
+        from rag_quality.sources.databases.source import DatabaseSource
 
-        sources.append(DatabaseSource(url, config, reach))
+        database = Database(url)
+        sources.append(DatabaseSource(database, config, reach))
         if config.events.table:
-            sources.append(DatabaseSource(url, replace(config, table=config.events.table, columns={}), None))
+            sources.append(DatabaseSource(database, replace(config, table=config.events.table, columns={}), None))
     return sources
+
+
+def table_of(location: str, named: str | None) -> str | None:
+    """The table that would be read there. None if it is no database."""
+    if not is_url(url := _sqlite_as_url(location)):
+        return None
+    from rag_quality.sources.databases.database import Database
+
+    with closing(Database(url)) as database:
+        table, _ = database.open(SourceConfig(table=named))
+    return table
+
+
+def _sqlite_as_url(location: str) -> str:
+    return f"sqlite:///{location}" if is_sqlite_file(location) else location
 
 
 def is_url(location: str) -> bool:

@@ -5,16 +5,15 @@ Without `updated_at`, the hours are those of `started_at`, and the checksum is o
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from rag_quality.config.model import SourceConfig
 from rag_quality.config.units import EARLIEST, LATEST
-from rag_quality.errors import SourceError
 from rag_quality.sources.base import Reach, Rows
-from rag_quality.sources.dialect import Address, Dialect
+from rag_quality.sources.databases.database import Database
+from rag_quality.sources.databases.dialect import Dialect
 from rag_quality.sources.fields import candidates, is_read
 from rag_quality.sources.span_formats import SpanFormat, span_format
 from rag_quality.sqltext import literals
@@ -27,21 +26,21 @@ ZONE_SLACK = timedelta(days=1)  # covers any zone that a time without an offset 
 
 
 class DatabaseSource:
-    def __init__(self, url: str, config: SourceConfig, reach: Reach | None) -> None:
-        self._address, self._config, self._reach = Address(url), config, reach
-        self.name = f"{self._address.safe} ({config.table})"
+    def __init__(self, database: Database, config: SourceConfig, reach: Reach | None) -> None:
+        self._database, self._config, self._reach = database, config, reach
+        self.name = database.name  # `parts` adds the table, which may have to be looked for
         self._hours: list[str] = []
 
     def parts(self) -> dict[str, str | None]:
-        with self._naming_failures():
-            dialect, clock = self._dialect, self._clock
-            version = [column for field in ("id", "updated_at", "status") if (column := self._column(field))]
-            checksum = dialect.checksum(version if self._column("updated_at") else self._columns)
-            if self._reach or not clock or not checksum:
-                return {f"{self.name} {WHOLE_TABLE}": None}
-            sql = f"select {dialect.hour(clock)}, count(*), {checksum} from {dialect.table} group by 1"
-            shape = ",".join(self._columns)
-            hours = {hour: f"{rows}/{total}/{shape}" for hour, rows, total in dialect.fetch(sql)}
+        table, dialect = self._opened
+        self.name, clock = f"{self._database.name} ({table})", self._clock
+        version = [column for field in ("id", "updated_at", "status") if (column := self._column(field))]
+        checksum = dialect.checksum(version if self._column("updated_at") else self._columns)
+        if self._reach or not clock or not checksum:
+            return {f"{self.name} {WHOLE_TABLE}": None}
+        sql = f"select {dialect.hour(clock)}, count(*), {checksum} from {dialect.table} group by 1"
+        shape = ",".join(self._columns)
+        hours = {hour: f"{rows}/{total}/{shape}" for hour, rows, total in self._database.fetch(dialect, sql)}
         self._hours = list(hours)
         return {f"{self.name} {hour}": fingerprint for hour, fingerprint in hours.items()}
 
@@ -55,19 +54,15 @@ class DatabaseSource:
         yield Rows(self.name, self._columns, partial(self._batches, hour, condition), parts=[*parts], spans=self._spans)
 
     def close(self) -> None:
-        if "_dialect" in self.__dict__:
-            self._dialect.close()
+        self._database.close()
 
     @cached_property
+    def _opened(self) -> tuple[str, Dialect]:
+        return self._database.open(self._config)
+
+    @property
     def _dialect(self) -> Dialect:
-        if self._address.backend == "postgresql":
-            from rag_quality.sources.postgres import Postgres
-
-            return Postgres(self._address, self._config)
-        from rag_quality.sources.other_databases import AnyDatabase, MySQL, SQLite
-
-        known = {"sqlite": SQLite, "mysql": MySQL, "mariadb": MySQL}
-        return known.get(self._address.backend, AnyDatabase)(self._address, self._config)
+        return self._opened[1]
 
     @cached_property
     def _columns(self) -> list[str]:
@@ -75,7 +70,7 @@ class DatabaseSource:
 
     @property
     def _spans(self) -> SpanFormat | None:
-        is_events = self._config.table == self._config.events.table
+        is_events = self._config.table and self._config.table == self._config.events.table
         return "events" if is_events else span_format(self._columns, self._config.events)
 
     @property
@@ -93,11 +88,11 @@ class DatabaseSource:
         from rag_quality.sources.batches import labelled
 
         values = ", ".join(map(self._dialect.value, self._columns))
-        with self._naming_failures():
-            for batch in self._dialect.stream(f"select {hour}, {values} from {self._dialect.table} where {condition}"):
-                parts = pyarrow.compute.binary_join_element_wise(self.name, batch.column(0), " ")
-                columns = dict(zip(self._columns, batch.columns[1:], strict=True))
-                yield labelled(parts, pyarrow.nulls(len(batch)), columns, {})
+        sql = f"select {hour}, {values} from {self._dialect.table} where {condition}"
+        for batch in self._database.stream(self._dialect, sql):
+            parts = pyarrow.compute.binary_join_element_wise(self.name, batch.column(0), " ")
+            columns = dict(zip(self._columns, batch.columns[1:], strict=True))
+            yield labelled(parts, pyarrow.nulls(len(batch)), columns, {})
 
     def _within_reach(self) -> str:
         """The period's rows, and those that its figures depend on: the newest turn, and each conversation's next."""
@@ -126,15 +121,5 @@ class DatabaseSource:
 
     def _has_several_versions(self) -> bool:
         version = self._dialect.quote(self._column("prompt_version") or "")
-        with self._naming_failures():
-            return bool(self._dialect.fetch(f"select count(distinct {version}) from {self._dialect.table}")[0][0] > 1)
-
-    @contextmanager
-    def _naming_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except SourceError:
-            raise
-        except Exception as error:  # every driver has error classes of its own
-            cause = self._address.scrub(" ".join(str(getattr(error, "orig", error)).split()))
-            raise SourceError(f"cannot read {self.name}: {cause}") from None
+        sql = f"select count(distinct {version}) from {self._dialect.table}"
+        return bool(self._database.fetch(self._dialect, sql)[0][0] > 1)

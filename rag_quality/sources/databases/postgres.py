@@ -1,11 +1,9 @@
 """PostgreSQL through ADBC, which hands rows over as Arrow without making a Python object of each cell."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote, urlencode
 
 import adbc_driver_manager as adbc
 import adbc_driver_postgresql
@@ -13,7 +11,8 @@ import pyarrow
 
 from rag_quality.config.model import SourceConfig
 from rag_quality.sources.base import BATCH_BYTES
-from rag_quality.sources.dialect import Address
+from rag_quality.sources.databases.address import Address
+from rag_quality.sources.databases.postgres_url import libpq_uri, local_settings, names_schema
 from rag_quality.sqltext import identifier, literal, query
 
 ZONED, ZONELESS = "timestamp with time zone", "timestamp without time zone"
@@ -23,20 +22,32 @@ SENT_AS_THEY_ARE = {"smallint", "integer", "bigint", "double precision", "boolea
 class Postgres:
     def __init__(self, address: Address, config: SourceConfig) -> None:
         self._zone_is_given = config.timezone is not None
+        self._names_schema = names_schema(address)
+        self.table = ""
+        self.columns: list[str] = []
         with ExitStack() as handles:
-            database = handles.enter_context(adbc_driver_postgresql.connect(_libpq_uri(address)))
+            database = handles.enter_context(adbc_driver_postgresql.connect(libpq_uri(address)))
             self._connection = handles.enter_context(adbc.AdbcConnection(database))
             self._reading = handles.enter_context(ExitStack())
             with adbc.AdbcStatement(self._connection) as statement:
-                for sql in query("postgres_begin").split(";")[:-1]:
+                for sql in query("sources/postgres_begin").split(";")[:-1]:
                     statement.set_sql_query(sql)
                     statement.execute_update()
-            self.table = ".".join(map(identifier, config.table.split(".")))
-            self._types = dict(self.fetch(query("postgres_columns", table=literal(self.table))))
-            if not self._types:
-                raise address.lacks(config.table)
-            self.columns = list(self._types)
+            for name, value in local_settings(address).items():
+                self.fetch(f"select set_config({literal(name)}, {literal(value)}, true)")
             self._handles = handles.pop_all()
+
+    def all_columns(self) -> list[tuple[Any, ...]]:
+        return self.fetch(query("sources/postgres_tables", in_any_schema=not self._names_schema))
+
+    def choose(self, table: str) -> bool:
+        self.table = ".".join(map(identifier, table.split(".")))
+        self._types: dict[str, str] = dict(self.fetch(query("sources/postgres_columns", table=literal(self.table))))
+        self.columns = list(self._types)
+        return bool(self.columns)
+
+    def cancel(self) -> None:
+        self._connection.cancel()  # or else the server would go on waiting for a lock after the client has gone
 
     def close(self) -> None:
         self._handles.close()
@@ -75,16 +86,3 @@ class Postgres:
         statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(BATCH_BYTES)})
         statement.set_sql_query(sql)
         yield from self._reading.enter_context(pyarrow.RecordBatchReader.from_stream(statement.execute_query()[0]))
-
-
-def _libpq_uri(address: Address) -> str:
-    url = address.url
-    named = {"user": url.username, "password": url.password, "host": url.host, "port": url.port, "dbname": url.database}
-    options = {
-        "application_name": "rag-quality",
-        "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10"),
-        **{key: value for key, value in named.items() if value},
-        **url.query,
-        "client_encoding": "UTF8",
-    }
-    return "postgresql://?" + urlencode(options, doseq=True, quote_via=quote)
