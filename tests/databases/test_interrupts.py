@@ -107,7 +107,8 @@ def large_table(request):
     return url.removesuffix("app") + "large"
 
 
-@pytest.mark.parametrize("after_bytes", [0, 900_000, 15_000_000], ids=["at once", "first batch", "later batch"])
+@pytest.mark.parametrize("after_bytes", [0, 900_000, 5_000_000, 13_500_000])
 def test_a_server_that_stops_answering(large_table, after_bytes):
+    """At once, in the first batch, and in later ones, for which DuckDB's threads take turns to wait."""
     with falling_silent(large_table, after_bytes) as (url, is_silent):
         assert_ends_at_signal(url, is_silent)

@@ -151,6 +151,8 @@ def test_prismas_ca_is_found_beside_its_schema(postgres_urls, certificates):
         ("ssl=true", "sslrootcert=FILE"),
         ("ssl=require&sslrootcert=missing.pem", "missing.pem"),
         ("ssl-mode=REQUIRD", "value of ssl-mode"),
+        ("ssl", "certificate"),
+        ("pgbouncer=true?sslmode=require", "joined with &"),
         ("slmode=require", "meant to be sslmode"),
         ("enabledTLSProtocols=TLSv1.3", "enabledTLSProtocols"),
         ("sslidentity=client.p12", "PKCS #12"),

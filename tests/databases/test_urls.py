@@ -105,6 +105,7 @@ def test_mysql_hosts_and_sockets(cli, finished, mysql):
     [
         "{scheme}://tester:{secret}@127.0.0.1:{port},127.0.0.1:{port}/db",
         "{scheme}://tester:{secret}@127.0.0.1:port,127.0.0.1/db",
+        "{scheme}://tester:{secret}@127.0.0.1:99999/db",
         "{scheme}://tester:x@{secret}?y@127.0.0.1:{port}/db",
         "{scheme}://tester:{secret}/x?y#z@127.0.0.1:{port}/db",
         "{scheme}://127.0.0.1:{port}/db?user=tester&password=x@{secret}",

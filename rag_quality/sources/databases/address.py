@@ -13,6 +13,7 @@ from rag_quality.errors import SourceError
 
 BACKENDS = {"postgres": "postgresql", "pgsql": "postgresql", "postgis": "postgresql", "mysql2": "mysql"}
 MALFORMED = "the database URL is not of the form postgresql://user:password@host:5432/name"
+HIGHEST_PORT = 65535
 HOST = r"(?:\[[^\]]+\]|[^:,/?@\[]*)(?::\d*)?"
 PARTS = re.compile(
     rf"""(?:jdbc:)?(?P<scheme>[\w+]+)://
@@ -53,8 +54,11 @@ class Address:
             url = make_url(f"{parts['scheme']}://{parts['login'] or ''}{hosts[0]}{path}")
         except (ArgumentError, ValueError):
             raise SourceError(MALFORMED) from None
+        query = re.sub(r"(?<![^&])ssl(?![^&])", "ssl=true", query)  # to JDBC, the name alone turns it on
         self.url = url = url.update_query_string(query, append=True)
         self.hosts = [Host(unquote(name), port) for name, port in map(Host.parse, hosts)]
+        if any((host.port or 0) > HIGHEST_PORT for host in self.hosts):
+            raise SourceError(MALFORMED)
         self.backend = BACKENDS.get(url.get_backend_name(), url.get_backend_name())
         self.parameters = [(key, value) for key, values in url.normalized_query.items() for value in values]
 
@@ -75,8 +79,10 @@ class Address:
 
     def check_unused(self, used: Collection[str]) -> None:
         """Most parameters tune the application's own driver or pool. One that may ask for TLS or a schema cannot."""
-        for key, _ in self.parameters:
+        for key, value in self.parameters:
             name = plain(key)
+            if re.search(r"[?;](ssl|tls|usessl|requiressl|schema)\w*=", plain(value)):
+                raise SourceError("the database URL has parameters that are not joined with &")
             if name in used:
                 continue
             if name == "sslidentity":
