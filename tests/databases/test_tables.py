@@ -24,9 +24,8 @@ def database(*tables):
     with closing(sqlite3.connect("app.db")) as connection, connection:
         for table in tables:
             connection.execute(f"create table {table} ({TABLES[table]})")
-            connection.execute(
-                f"insert into {table} ({', '.join(TABLES[table].split(', ')[:2])}) values (1, '2026-11-02')"
-            )
+            cells = [1, "2026-11-02", "text", 100][: TABLES[table].count(",") + 1]
+            connection.execute(f"insert into {table} values ({', '.join('?' * len(cells))})", cells)
         connection.execute("create view broken as select * from gone")
     return "app.db"
 
