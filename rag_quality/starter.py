@@ -64,7 +64,7 @@ def starter_config(location: str, settings: Settings, history: History | None) -
     return (
         environment.get_template("config.toml.jinja").render(
             source=_source(location, folder),
-            table=settings.config.source.table if is_url(location) else None,
+            table=settings.config.source.table,
             pack=scope.rules.pack if scope and "known_events" in scope.overview.evidence else None,
             unfound={field: use for field, use in _unfound(history).items() if field not in doubts},
             others=list(dict.fromkeys(name for mapping in mappings for name in mapping.others if name not in taken))[
