@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from rag_quality.config.model import Settings
 from rag_quality.errors import ConfigError, nearest_hint
+from rag_quality.ingest.cells import Cells
 from rag_quality.ingest.expressions import is_name
 from rag_quality.ingest.mapping import Mapping, Notation, Purpose, stored_mappings
 from rag_quality.ingest.normalising import LATE_MARK, NOTATION_MARK, RowsSql
@@ -78,7 +79,7 @@ class Loader:
             notation = self._notations.get(rows.origin) or configured_notation(self._config.source)
             mapping = Recogniser(rows, shapes, self._config, expressions).mapping(self._purpose)
             mapping = replace(mapping, notation=notation)
-            made.append((mapping, RowsSql(rows, first.schema, mapping, expressions, watched_names(shapes))))
+            made.append((mapping, RowsSql(Cells(rows, first.schema, mapping, expressions, watched_names(shapes)))))
             return made[0][1].insert()
 
         feeder.run(rows, insert_sql)

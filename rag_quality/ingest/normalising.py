@@ -2,34 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterable
 from datetime import UTC, datetime
-from functools import reduce
-from typing import Any
 
 import numpy
-import pyarrow
 
 from rag_quality.config.units import EARLIEST, LATEST
-from rag_quality.ingest.mapping import LAST_ANSWERED, LAST_ASKED, SHORTEST_PROMPT, Column, Mapping
+from rag_quality.ingest.cells import EVENT, Cells
+from rag_quality.ingest.mapping import SHORTEST_PROMPT, Column
 from rag_quality.ingest.masking import Masker, suspect_pattern
-from rag_quality.ingest.shapes import Watched
 from rag_quality.ingest.written_times import DAY_AND_MONTH, as_iso
 from rag_quality.rules.contents import LOGGED_LATER
 from rag_quality.rules.packs import is_private_event
-from rag_quality.sources.base import ABSENT, MAX_NESTING, MAX_ROW_BYTES, PROBLEM, TOO_LONG, Rows
-from rag_quality.sources.fields import FIELD_NAMES, NEVER_READ, NUMBER_FIELDS, TIME_FIELDS, TOKEN_FIELDS, among
+from rag_quality.sources.base import MAX_NESTING, MAX_ROW_BYTES, TOO_LONG
+from rag_quality.sources.fields import FIELD_NAMES, NUMBER_FIELDS, TIME_FIELDS, TOKEN_FIELDS, among
 from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.connection import Store
 from rag_quality.store.files import secret_key
 
-EVENT = dict.fromkeys(("name", "title", "kind", "type", "detail", "at"), "varchar") | {
-    "attributes": "json",
-    "payload": "json",
-}
-TEXT_TYPES = (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view())
 KEPT_AS_TYPED = ("question", "answer", "events")
-ROLES = {LAST_ASKED: "['user', 'human']", LAST_ANSWERED: "['assistant', 'ai', 'bot', 'model']"}
 YES_OR_NO_NAMES = ("success", "succeeded", "is_success", "ok")
 SAYS_ENOUGH = f"answer is not null or strlen(trim(question)) >= {SHORTEST_PROMPT} or question like '/_%'"
 # In place of a row's problem: it has a telling name, with its shape to follow; or a cell whose notation is not settled.
@@ -46,26 +36,8 @@ def define_functions(store: Store) -> None:
 
 
 class RowsSql:
-    """SQL over the stream registered as `incoming`."""
-
-    def __init__(
-        self,
-        rows: Rows,
-        schema: pyarrow.Schema,
-        mapping: Mapping,
-        expressions: Iterable[str],
-        watched: Watched,
-    ) -> None:
-        self._rows, self._schema, self._mapping, self._watched = rows, schema, mapping, watched
-        self._expressions = set(expressions)
-        used = [column.name for columns in mapping.fields.values() for column in columns]
-        self._keys = list(dict.fromkeys((*used, *mapping.others)))
-        # DuckDB takes names that differ only in case for one, so a key's further spellings are looked up apart.
-        self._parsed = list({key.lower(): key for key in reversed(self._keys)}.values())[::-1]
-        # Events that are a JSON array are parsed along with their line, which saves writing them out and in again.
-        events = mapping.fields.get("events", [])
-        is_plain = len(events) == 1 and not events[0].path and used.count(events[0].name) == 1
-        self._inline = events[0].name if rows.is_json and is_plain and "events" not in self._expressions else None
+    def __init__(self, cells: Cells) -> None:
+        self._cells, self._rows, self._mapping = cells, cells.rows, cells.mapping
 
     def insert(self) -> str:
         mapping = self._mapping
@@ -75,7 +47,7 @@ class RowsSql:
         return query(
             "insert_turns",
             fields=", ".join([*selected, *self._further_columns()]),
-            rows=self._source(),
+            rows=self._cells.source(),
             late_mark=literal(LATE_MARK),
             notation_mark=literal(NOTATION_MARK),
             needs_notation=" or ".join(self._unsettled_cells()) or "false",
@@ -105,31 +77,33 @@ class RowsSql:
         return query(
             "ingest/notation_evidence",
             fields=", ".join(f"{self._value(field)} as {field}" for field in fields),
-            rows=self._source(),
+            rows=self._cells.source(),
             day_and_month=literal(DAY_AND_MONTH),
-            typed=f"[{literals(field for field in fields if self._is_typed(field))}]::varchar[]",
+            typed=f"[{literals(field for field in fields if self._cells.is_typed(field))}]::varchar[]",
             with_points=f"[{literals(() if self._rows.is_spreadsheet else ('duration_ms', 'cost_usd'))}]::varchar[]",
         )
 
     def _further_columns(self) -> list[str]:
         mapping, durations = self._mapping, self._mapping.fields.get("duration_ms", [])
         in_seconds = [
-            f"when {self._text(column)} is not null then 1000"
+            f"when {self._cells.text(column)} is not null then 1000"
             for column in durations
             if column.is_in_seconds and "duration_ms" not in mapping.configured
         ]
         followed = dict.fromkeys((*LOGGED_LATER, *mapping.configured))
         nulls = {field: f"{self._raw(field)} is null" for field in followed}
-        if self._inline:
-            nulls["events"] += f" and {identifier(self._inline)} is null"
-        parsed_events = f'case when "#events" is null then {identifier(self._inline)} end' if self._inline else "null"
+        if self._cells.inline:
+            nulls["events"] += f" and {identifier(self._cells.inline)} is null"
+        parsed_events = (
+            f'case when "#events" is null then {identifier(self._cells.inline)} end' if self._cells.inline else "null"
+        )
         return [
             f"{parsed_events} as parsed_events",
             f"case {' '.join(in_seconds)} when true then 1 end as milliseconds_in_unit",
-            f'{self._attributes()} as "#attributes"',
+            f'{self._cells.attributes()} as "#attributes"',
             '"#attributes" as attributes',
-            f"case when {self._has_late_name()} then {self._shape()} end as late_shape",
-            f"{_names_where({field: self._is_absent(field) for field in LOGGED_LATER})} as absent",
+            f"case when {self._cells.has_late_name()} then {self._cells.shape()} end as late_shape",
+            f"{_names_where({field: self._cells.is_absent(field) for field in LOGGED_LATER})} as absent",
             f"{_names_where(nulls)} as nulls",
         ]
 
@@ -139,7 +113,7 @@ class RowsSql:
         if field == "status" and among(YES_OR_NO_NAMES, names):
             value = f"case {value} when '1' then 'true' when '0' then 'false' else {value} end"
         if field == "started_at" and among(["time"], names) and (dates := among(["date"], self._mapping.others)):
-            date = f"regexp_replace({self._text(Column(dates[0]))}, '[ T]00:00:00$', '')"
+            date = f"regexp_replace({self._cells.text(Column(dates[0]))}, '[ T]00:00:00$', '')"
             value = rf"if(regexp_matches({value}, '^\d\d?:\d\d'), {date} || ' ' || {value}, {value})"
         if field == "started_at" and self._mapping.is_undated:
             now = datetime.now(UTC)
@@ -148,48 +122,23 @@ class RowsSql:
 
     def _raw(self, field: str) -> str:
         columns = self._mapping.fields.get(field, [])
-        if field in self._expressions and field in self._mapping.fields:
-            return f"source_{field}({', '.join(map(self._text, columns))})::varchar"
-        texts = list(map(self._text, columns))
+        if field in self._cells.expressions and field in self._mapping.fields:
+            return f"source_{field}({', '.join(map(self._cells.text, columns))})::varchar"
+        texts = list(map(self._cells.text, columns))
         for column in (column for column in columns if column.path and field in ("question", "answer")):
             if among((name for group in FIELD_NAMES[field] for name in group), [column.name]):
-                whole = self._text(Column(column.name))  # in some rows it may be the bare text
+                whole = self._cells.text(Column(column.name))  # in some rows it may be the bare text
                 texts.append(f"case when left({whole}, 1) not in ('{{', '[') then {whole} end")
         return f"coalesce({', '.join(texts) or 'null::varchar'})"
-
-    def _text(self, column: Column) -> str:
-        if column.path and column.path[-1] in ROLES:
-            return f"last_said({self._text(Column(column.name, column.path[:-1]))}, {ROLES[column.path[-1]]})"
-        if column.path:
-            path = "$" + "".join(step if step == "[0]" else f'."{step}"' for step in column.path)
-            return f"try(json_extract_string({self._text(Column(column.name))}, {literal(path)}))"
-        name = self._column(column.name)
-        if column.name == self._inline:
-            return '"#events"'
-        if self._rows.is_json:
-            return f"({name} ->> '$')" if column.name in self._mapping.others else name
-        is_nested = pyarrow.types.is_nested(self._schema.field(column.name).type)
-        return f"to_json({name})::varchar" if is_nested else f"{name}::varchar"
-
-    def _column(self, name: str) -> str:
-        if name in self._parsed or not self._rows.is_json:
-            return identifier(name)
-        found = f"""try(json_extract("#json", {literal(f"$.{identifier(name)}")}))"""
-        return found if name in self._mapping.others else f"({found} ->> '$')"
 
     def _number(self, field: str) -> str:
         if field not in self._mapping.fields:
             return "null::double"
         is_comma = self._mapping.notation.decimal_comma.get(field, False)
         number = f"amount({field}, {is_comma})"
-        return f"coalesce(try_cast({field} as double), {number})" if is_comma and self._is_typed(field) else number
-
-    def _is_typed(self, field: str) -> bool:
-        """Whether its values are true numbers, in which a point never parts the thousands."""
-        if self._rows.is_json or field in self._expressions:
-            return True
-        columns = self._mapping.fields[field]
-        return all(column.path or self._schema.field(column.name).type not in TEXT_TYPES for column in columns)
+        return (
+            f"coalesce(try_cast({field} as double), {number})" if is_comma and self._cells.is_typed(field) else number
+        )
 
     def _unsettled_cells(self) -> list[str]:
         fields, notation = self._mapping.fields, self._mapping.notation
@@ -200,107 +149,15 @@ class RowsSql:
         ]
         for field in (field for field in NUMBER_FIELDS if field in fields and field not in notation.decimal_comma):
             conditions.append(f"contains({field}, ',')")
-            if not self._is_typed(field) and (self._rows.is_spreadsheet or field in TOKEN_FIELDS):
+            if not self._cells.is_typed(field) and (self._rows.is_spreadsheet or field in TOKEN_FIELDS):
                 conditions.append(f"may_be_thousands(bare_number({field}), false)")
         return conditions
-
-    def _is_absent(self, field: str) -> str:
-        names = f"[{literals(column.name for column in self._mapping.fields.get(field, ()))}]::varchar[]"
-        if self._rows.is_json:
-            return f'not list_has_any("#keys", {names})'
-        if field in self._mapping.fields and ABSENT in self._schema.names:
-            return f"list_has_any({identifier(ABSENT)}, {names})"
-        return str(field not in self._mapping.fields)
-
-    def _has_late_name(self) -> str:
-        watched, conditions = self._watched, ['"#has_late_key"'] if self._rows.is_json else []
-        if watched.nested:
-            conditions.append(_has_key('"#attributes"', watched.nested))
-        if watched.elsewhere:
-            patch = _without((column.name, *column.path) for column in watched.searched)
-            rest = f'json_merge_patch("#attributes", {patch})'
-            conditions.append(
-                f"""case when contains("#attributes", '":{{') then {_has_key(rest, watched.elsewhere)} end"""
-            )
-        return " or ".join(conditions) or "false"
-
-    def _shape(self) -> str:
-        if self._rows.is_json:
-            return 'shape_of("#json")'
-        shapes = (
-            f"{literal(name)}, " + (f"shape_of({self._text(Column(name))})" if name in self._mapping.others else "null")
-            for name in self._rows.columns
-        )
-        return f"json_object({', '.join(shapes)})"
-
-    def _attributes(self) -> str:
-        pairs = ", ".join(f"{literal(name)}, {self._attribute(name)}" for name in self._mapping.others)
-        listed = f"json_object({pairs})"
-        merged = f'case when "#rest" is null then {listed} else json_merge_patch("#rest", {listed}) end'
-        return merged if self._rows.is_json else listed
-
-    def _attribute(self, name: str) -> str:
-        if not (users := [column for column in self._mapping.dropped_within if column.name == name]):
-            return self._column(name)
-        anonymous = f"json_merge_patch({self._text(Column(name))}, {_without(column.path for column in users)})"
-        has_user = f"coalesce({', '.join(map(self._text, users))}) is not null"
-        return f"case when {has_user} then {anonymous} else to_json({self._column(name)}) end"
-
-    def _source(self) -> str:
-        if not self._rows.is_json:
-            return filled_rows(self._rows.columns)
-        structure = {
-            key: [EVENT] if key == self._inline else "json" if key in self._mapping.others else "varchar"
-            for key in self._parsed or ["id"]
-        }
-        known, inline = [*self._keys, *self._mapping.dropped, NEVER_READ], self._inline
-        are_parsed = "true"
-        if inline:
-            keys = f"try(json_keys(json, {literal(f'$.{identifier(inline)}[*]')}))"
-            are_parsed = f"coalesce(are_whole(document.{identifier(inline)}) and has_only_usual_keys({keys}), false)"
-        return query(
-            "json_rows",
-            json_lines=json_lines(),
-            structure=literal(json.dumps(structure)),
-            events_key=literal(inline),
-            events_are_parsed=are_parsed,
-            known_keys=f"[{literals(known)}]",
-            without_known=literal(json.dumps(dict.fromkeys(known))),
-            watched=literal(_spellings(self._watched.at_top)) if self._watched.at_top else "null",
-        )
-
-
-def json_lines() -> str:
-    return query("json_lines", max_nesting=MAX_NESTING)
-
-
-def filled_rows(columns: list[str]) -> str:
-    filled = " or ".join(f"{identifier(column)} is not null" for column in (PROBLEM, *columns))
-    return f"select * from incoming where {filled}"
 
 
 def _names_where(conditions: dict[str, str]) -> str:
     """SQL for a list of the names whose condition holds."""
     names = ", ".join(f"case when {sql} then {literal(name)} end" for name, sql in conditions.items())
     return f"list_filter([{names}]::varchar[], lambda name: name is not null)"
-
-
-def _without(paths: Iterable[tuple[str, ...]]) -> str:
-    """A JSON merge patch that takes these out."""
-    patch: dict[str, Any] = {}
-    for *outer, key in sorted(paths, key=len, reverse=True):
-        reduce(lambda within, step: within.setdefault(step, {}), outer, patch)[key] = None
-    return literal(json.dumps(patch))
-
-
-def _has_key(document: str, plain_names: set[str]) -> str:
-    pattern = rf'"{_spellings(plain_names)}\\?"\s*:'
-    return f"regexp_matches({document}, {literal(pattern)})"
-
-
-def _spellings(plain_names: Iterable[str]) -> str:
-    """A pattern for those names in any case, with any separators."""
-    return "(?i:@?(?:" + "|".join("[ _-]?".join(map(re.escape, name)) for name in sorted(plain_names)) + "))"
 
 
 def _parsed_events(shape: object) -> str:

@@ -4,8 +4,8 @@ import pyarrow
 
 from rag_quality.config.model import SourceConfig
 from rag_quality.errors import ConfigError, SourceError
+from rag_quality.ingest.cells import filled_rows, json_lines
 from rag_quality.ingest.mapping import SCORE_TABLE
-from rag_quality.ingest.normalising import filled_rows, json_lines
 from rag_quality.ingest.spans import scores, values
 from rag_quality.rules.packs import is_private_event
 from rag_quality.sources.base import Rows
