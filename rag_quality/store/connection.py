@@ -27,7 +27,8 @@ Tell = Callable[[str], None]
 class Store:
     def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         self.connection, self.path = connection, path
-        self._functions: set[str] = set()
+        self._functions: dict[str, Callable[[duckdb.DuckDBPyConnection], object]] = {}
+        self._function_owners: list[object] = []
         self.is_frugal = False
         self._owner, self._free_slots = threading.get_ident(), threading.Semaphore(THREADS)
 
@@ -64,10 +65,9 @@ class Store:
     def define(self, name: str, function: Callable[..., object], takes: list[str], gives: str) -> None:
         """Make a Python function callable from SQL."""
         if name not in self._functions:
-            self.connection.create_function(
-                name, function, [duckdb.sqltype(kind) for kind in takes], duckdb.sqltype(gives)
-            )
-            self._functions.add(name)
+            types = [duckdb.sqltype(kind) for kind in takes], duckdb.sqltype(gives)
+            self._functions[name] = lambda connection: connection.create_function(name, function, *types)
+            self._functions[name](self.connection)
 
     def use_zone(self, zone: object) -> None:
         self.rows(f"set global timezone = {literal(str(zone))}")
@@ -86,11 +86,16 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         self.rows("begin")
+        defined = len(self._functions)
         try:
             yield
         except BaseException:
             with suppress(duckdb.Error):
                 self.rows("rollback")
+                # The rollback undid these, yet the connection refuses their names. A cursor has names of its own.
+                self._function_owners += [
+                    make(self.connection.cursor()) for make in [*self._functions.values()][defined:]
+                ]
             raise
         self.rows("commit")
 

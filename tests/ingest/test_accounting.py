@@ -155,3 +155,10 @@ def test_a_later_score_leaves_what_was_known_of_its_turn(cli):
     scores = write([{"trace_id": f"t{number}", "name": "stars", "score": 4} for number in (1, 2)], "scores.jsonl")
     said = " ".join(cli("report", write(rows), scores).out.split())
     assert ("Ids repeat: 2 turns" in said, "cost_usd is unknown in 3 turns" in said) == (True, True)
+
+
+def test_scores_survive_a_second_reading_of_their_turns(report):
+    rows = [row(number) for number in range(260)] + [row(300, error="timeout")]
+    scores = write([{"trace_id": "t1", "name": "stars", "score": 4}], "scores.jsonl")
+    result = report(scores, write(rows))
+    assert (counts(result, "failed"), result["metrics"]["score.stars"]["value"]) == ((1, 261), 4)
