@@ -62,11 +62,12 @@ class Store:
     def awaits_rewrite(self) -> bool:
         return bool(self.setting(REWRITE))
 
-    def define(self, name: str, function: Callable[..., object], takes: list[str], gives: str) -> None:
+    def define(self, name: str, function: Callable[..., Any], takes: list[str], gives: str) -> None:
         """Make a Python function callable from SQL."""
         if name not in self._functions:
-            types = [duckdb.sqltype(kind) for kind in takes], duckdb.sqltype(gives)
-            self._functions[name] = lambda connection: connection.create_function(name, function, *types)
+            self._functions[name] = lambda connection: connection.create_function(
+                name, function, [duckdb.sqltype(kind) for kind in takes], duckdb.sqltype(gives)
+            )
             self._functions[name](self.connection)
 
     def use_zone(self, zone: object) -> None:
