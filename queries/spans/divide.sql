@@ -6,7 +6,7 @@ with subtrees as (
     select
         trace_id,
         top_id,
-        any_value(columns(['role', 'name', 'kind', 'parent_id', 'started_at', 'position', 'has_input', 'is_call'])) filter (depth = 0),
+        any_value(columns(['role', 'name', 'kind', 'parent_id', 'started_at', 'position', 'has_input', 'is_call', 'concludes', 'session_id', 'user_id'])) filter (depth = 0),
         max(coalesce(ended_at, started_at)) as last_end,
         bool_or(is_call) as has_call,
         count(*) > 1 as has_children
@@ -34,6 +34,8 @@ compared as (
         row_number() over (partition by trace_id, if(is_agent, '', name) order by started_at, top_id) > 1 as is_repeated,
         name = first(name) over before as is_named_as_first,
         name != last(name) over before as follows_another_name,
+        last(concludes) over before as follows_a_conclusion,
+        session_id != last(session_id ignore nulls) over before or user_id != last(user_id ignore nulls) over before as has_other_asker,
         -- The steps of one turn have various names. Turns enter by one.
         min(name) filter (may_open or role = 'line') over whole = max(name) filter (may_open or role = 'line') over whole
             or bool_and(is_agent and parent_id is null) filter (may_open) over whole as are_alike,
@@ -51,8 +53,11 @@ select
     started_at,
     coalesce(case
         -- A log's ids may be used again, and the events then start over.
-        when role = 'line' then is_named_as_first
-            and ((idle_seconds >= 600 and (may_open or follows_another_name)) or (are_alike and may_open and follows_a_turn))
+        when role = 'line' then is_named_as_first and (
+            has_other_asker
+            or (may_open and (follows_a_conclusion or (are_alike and follows_a_turn)))
+            or (idle_seconds >= 600 and (may_open or follows_another_name))
+        )
         when not (may_open and follows_a_turn) then false
         when idle_seconds >= 30 then is_repeated
         when is_call or has_trace_row then false

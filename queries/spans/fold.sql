@@ -60,9 +60,14 @@ grouped as (
         bool_or(outcome = 'failed') filter (is_root or is_app_root) as root_failed,
         bool_or(outcome = 'aborted') filter (is_root) as root_aborted,
         bool_or(outcome = 'running') filter (is_root) as root_runs,
-        arg_max(outcome, (coalesce(kind in ('agent', 'invoke_agent'), false), input.text is not null or is_call, ended_at, span_id))
-            filter (is_inside and role = 'span' and depth = 0 and not is_aside) as top_outcome,
-        arg_min_null(status, answering_rank) filter (role = 'line') as last_line_status,
+        arg_max(outcome, (not is_aside, coalesce(kind in ('agent', 'invoke_agent'), false), input.text is not null or is_call, ended_at, span_id))
+            filter (is_inside and role = 'span' and depth = 0) as top_outcome,
+        -- A line without a status, such as for a closed connection, may follow the one that ends the turn.
+        coalesce(
+            arg_min_null(status, answering_rank) filter (role = 'line'),
+            arg_min_null(status, answering_rank)
+                filter (role = 'line' and (output.text is not null or regexp_matches(name, '(?i)^(response|answer|reply|request|turn)')))
+        ) as last_line_status,
         min(coalesce(ended_at, started_at)) filter (is_interrupt) as interrupted_at,
         bool_or(is_interrupt) as is_interrupted,
         bool_or(is_langgraph or is_interrupt) as is_langgraph,

@@ -118,6 +118,9 @@ create or replace temp macro is_model_call(kind, model) as
     coalesce(kind in ('llm', 'generation', 'chat', 'text_completion', 'generate_content'), model is not null);
 
 -- These serve a turn, and their text is not its question or its answer.
+create or replace temp macro score_names(marks) as
+    [coalesce(found.attributes ->> 'name', json_keys(found.attributes, 'scores')::varchar) for found in marks]::varchar;
+
 create or replace temp macro is_step(kind) as
     coalesce(kind in ('tool', 'retriever', 'embedding', 'embeddings', 'reranker', 'guardrail', 'evaluator'), false);
 

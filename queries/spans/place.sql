@@ -5,6 +5,9 @@ with recursive tree as materialized (
     select
         trace_id, span_id, parent_id, role, name, kind, started_at, ended_at, position, response_id, input_tokens, output_tokens, cost_usd,
         input.text is not null as has_input,
+        output.text is not null and status in ('success', 'failed', 'aborted') as concludes,
+        session_id,
+        user_id,
         is_model_call(kind, model) and role = 'span' as is_call,
         role = 'span' and coalesce(
             kind = 'evaluator' or (parent_id is not null and regexp_full_match(name, '(?i)(llm[ _-]?(as[ _-]?(a[ _-]?)?)?)?judge|evaluator')),

@@ -7,7 +7,7 @@ select id from turns where seq >= {{first_seq}} and id in (select trace_id from 
 delete from spans where rowid in (
     select rowid from spans
     where trace_id in (select trace_id from fresh)
-    qualify row_number() over (partition by trace_id, digest order by seq, rowid) > 1
+    qualify row_number() over (partition by trace_id, digest order by is_empty is null, seq, rowid) > 1
 );
 
 -- One row: a trace that shows nothing of a conversation, such as a health check or a judge's own run.
@@ -17,7 +17,8 @@ with traces as (
     select
         trace_id,
         arg_min({'name': coalesce(name, ''), 'kind': kind}, (parent_id is not null, role = 'trace', kind is not distinct from 'evaluator', started_at, span_id)) as top,
-        bool_and(coalesce(is_empty, false))
+        -- A request that fails at its first embedding has had no chance to show more.
+        (bool_and(coalesce(is_empty, false)) and not (starts_with(top['name'], 'POST ') and count(*) filter (kind = 'embedding' and status = 'failed') > 0))
             or coalesce(top['kind'] = 'evaluator' and min(started_at) filter (kind = 'evaluator') = min(started_at), false) as is_empty_trace
     from spans
     where role in ('span', 'trace')

@@ -78,6 +78,8 @@ class Remapping:
             self._earlier and self._store.value(f"select count(*) from parts where {self.outdated_parts}")
         )
         replaced = 0
+        if is_read_again:
+            self._store.rows(query("ingest/drop_misread", first_seq=self._first_seq))
         for before, seqs in self._earlier if is_read_again or self._is_first else ():
             replaced += self._drop_turns(before, seqs, is_read_again)
             if (before.events, before.timezone, before.reader) != (

@@ -176,7 +176,7 @@ def _settle(
     added, updated, repeated, rejected = store.rows(query("ingest_counts", first_seq=first_seq))[0]
     rejects = first_rejects(store, "new_rejects")
     was_read_before = unchanged or store.value("select count(*) from parts where name in (select name from new_parts)")
-    find_scored(store)
+    find_scored(store, first_seq)
     store.rows(query("ingest/repeated_spans", first_seq=first_seq))
     store.rows(query("ingest/record_parts", is_outdated=remapping.outdated_parts))
     folded, refolded, spans = fold_spans(store, first_seq, settings.config.source)

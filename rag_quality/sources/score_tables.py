@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from rag_quality.sources.fields import candidates, plain_name
+from rag_quality.sources.fields import SIMILAR, candidates, plain_name
 
 # These are plain names, the surest first.
 TRACE_IDS = ("traceid", "context.traceid", "turnid", "ragtraceid", "requestid", "queryid", "correlationid", "reqid")
@@ -46,16 +46,21 @@ def describes_a_turn(columns: Iterable[str]) -> bool:
 def is_score_table(columns: list[str]) -> bool:
     """Turns under unusual names may have a score too, so few columns may be left that a score does not explain."""
     names = set(map(plain_name, columns))
-    if names.isdisjoint((*TRACE_IDS, *SPAN_IDS, "id")) or describes_a_turn(columns):
+    is_a_judges = any(name.startswith(("judge", "evaluator")) for name in names)  # its status is the judge's own
+    own = [column for column in columns if not (is_a_judges and plain_name(column) == "status")]
+    if names.isdisjoint((*TRACE_IDS, *SPAN_IDS, "id")) or describes_a_turn(own):
         return False
-    unexplained = sum(not _is_expected(name) for name in names)
+    others = [name for name in names if not _is_expected(name)]
+    unexplained = len(others)
     has_value = not names.isdisjoint((*VALUES, *LABELS))
     if names.isdisjoint((*TRACE_IDS, *SPAN_IDS)):
         return unexplained == 0 and any(map(is_score_column, names))
     if has_value and not names.isdisjoint(NAMES):
         return unexplained <= 2 or not names.isdisjoint(SURE_NAMES)
     if any(map(FEEDBACK.fullmatch, names)):
-        return unexplained <= 1
+        return unexplained <= 1 or not any(
+            SIMILAR[field].fullmatch(name) for field in ("question", "answer") for name in others
+        )
     is_scored = any(map(JUDGED.fullmatch, names)) or not names.isdisjoint(("label", "scores"))
     return is_scored and unexplained == 0 and "name" not in names  # a named step may have a score of its own
 

@@ -12,11 +12,12 @@ FOLD_BYTES = 32 * 2**20  # of spans at a time, as DuckDB builds lists in memory
 MASKED = "STRUCT(text VARCHAR, kinds VARCHAR[])"
 
 
-def find_scored(store: Store) -> None:
+def find_scored(store: Store, first_seq: int) -> None:
     """Give each score the id of its trace or turn. Only then does one that was read twice show as a copy."""
     if store.value("select count(*) from spans where role = 'score'"):
         define_span_macros(store)
         store.rows(query("spans/find_scored"))
+        store.rows(query("spans/rescored", first_seq=first_seq))
 
 
 def fold_spans(store: Store, first_seq: int, config: SourceConfig) -> tuple[int, int, int]:
@@ -29,7 +30,6 @@ def fold_spans(store: Store, first_seq: int, config: SourceConfig) -> tuple[int,
     overrides = Overrides(store, config)
     spans = store.value(f"select count(*) from spans where seq >= {first_seq}")
     first_folded = next_seq = int(store.setting("next_seq") or 1)
-    find_scored(store)
     store.rows(query("spans/touched_traces", first_seq=first_seq, batch_bytes=FOLD_BYTES))
     store.rows("set force_compression = 'zstd'")
     for batch, lowest, highest in store.rows(

@@ -36,7 +36,7 @@ def only_plausible_table(database: str, all_columns: Iterable[tuple[str, ...]], 
 
 def _holds_traces(columns: list[str], config: SourceConfig) -> bool:
     if spans := span_format(columns, config.events):
-        return spans != "events"  # those belong to the turns of another table
+        return spans not in ("events", "scores")  # those belong to the turns of another table
     has_text = _has("question", columns, config) or _has("answer", columns, config)
     telling = sum(_has(field, columns, config) for field in TELLING_FIELDS)
     return _has("started_at", columns, config) and (has_text or telling >= 2)
