@@ -42,8 +42,9 @@ counted as (
             and known_status = 'success' as is_uncounted,
         numbers.input_tokens + coalesce(in_range(numbers.cache_read_tokens), 0) + coalesce(in_range(numbers.cache_write_tokens), 0)
             as all_input,
-        {{has_both_token_counts}} and known_status = 'success' and in_range(nullif(all_input, 0) + numbers.output_tokens) is null
-            as has_half_a_count,
+        -- Input alone may be a total that was not split, but output alone is a small part of the count.
+        {{has_both_token_counts}} and known_status = 'success' and output_tokens is not null
+            and in_range(nullif(all_input, 0) + numbers.output_tokens) is null as has_half_a_count,
         total is null and (is_uncounted or has_half_a_count or list_has_any(unreadable, ['input_tokens', 'output_tokens'])) as lacks_tokens,
         case when not coalesce(lacks_tokens, false) and coalesce(numbers.output_tokens <= total, true) then in_range(numbers.output_tokens) end
             as tokens_out,

@@ -63,12 +63,13 @@ told_apart as (
         (
             chain,
             if((id, chain) in (select (id, chain) from contested), asked, null),
-            if(count(distinct session_id) over (partition by id, chain) > 1, session_id, null),
-            if(count(distinct user_id) over (partition by id, chain) > 1, user_id, null)
+            if(least(count(distinct session_id) over in_chain, count(distinct asked) over in_chain) > 1, session_id, null),
+            if(count(distinct user_id) over in_chain > 1, user_id, null)
         ) as turn,
         part in (select name from new_parts where is_undated)
-            or ({{is_test_run}} and count(distinct outcome) filter (status != 'running') over (partition by id, chain) > 1) as are_repeats
+            or ({{is_test_run}} and count(distinct outcome) filter (status != 'running') over in_chain > 1) as are_repeats
     from chained
+    window in_chain as (partition by id, chain)
 )
 
 select

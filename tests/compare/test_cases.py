@@ -102,7 +102,7 @@ def test_a_table_without_times_is_a_test_run(cli, report):
     assert "6 broke, 0 fixed" in cli("check", "run.csv", "--baseline", "main.csv").out
     assert report("run.csv")["turns"]["finished"] == 60
     assert cli("report", "run.csv", "--last", "7d").fails_with("no time column")
-    assert cli("ingest", "run.csv").fails_with("no started_at column")
+    assert cli("ingest", "run.csv").fails_with('started_at = "when"')
     assert cli("report", "run.csv", write(run(3))).fails_with("run.csv has no started_at column")
 
 
