@@ -102,12 +102,12 @@ def test_a_table_without_times_is_a_test_run(cli, report):
     assert "6 broke, 0 fixed" in cli("check", "run.csv", "--baseline", "main.csv").out
     assert report("run.csv")["turns"]["finished"] == 60
     assert cli("report", "run.csv", "--last", "7d").fails_with("no time column")
-    assert cli("ingest", "run.csv").fails_with('started_at = "when"')
+    assert cli("ingest", "run.csv").fails_with("no started_at column")
     assert cli("report", "run.csv", write(run(3))).fails_with("run.csv has no started_at column")
 
 
 def test_a_log_whose_time_has_an_unusual_name_is_not(cli):
-    assert cli("check", write([{"when": day(0), "question": "Why?"}])).fails_with("no started_at column")
+    assert cli("check", write([{"when": day(0), "question": "Why?"}])).fails_with('started_at = "when"')
 
 
 def test_sets_that_share_few_questions_are_compared_unpaired(compare, cli):
