@@ -16,7 +16,9 @@ from rag_quality.stats.levels import Series
 from rag_quality.stats.verdicts import harm
 
 # In standard errors. These only pick the days that are worth a comparison.
-SHARP, LASTING = 4.0, 2.5
+SHARP, LASTING = 5.5, 2.5
+# Among all days, metrics and routes, chance gives some sharp steps, but small ones. One under the margin needs this.
+VERY_SHARP = 8.0
 FEWEST_DAYS, MOST_ROUTES = 2, 20  # on each side of a shift
 LONGEST_DIP = 3  # windows: a better level that lasts longer is the new normal
 SLACK = 0.25  # of the window: a change this near a shift is taken to be its cause
@@ -80,14 +82,14 @@ def _steps(
         if sharpness < SHARP or any(abs(place - day) <= SLACK * window for place in explained):
             continue
         latest = series.level(max(day, series.length - window), series.length)
-        is_past = harm(after.value - before.value, better) > tolerance(metric, before.value)
-        if not is_past or harm(series.step(before, latest), better) < LASTING:
+        size = harm(after.value - before.value, better)
+        margin = history.settings.config.compare.margin_share * (1 if series.is_rate else abs(before.value))
+        if size <= tolerance(metric, before.value) or (size < margin and sharpness < VERY_SHARP):
+            continue
+        if harm(series.step(before, latest), better) < LASTING:
             continue
         # An outage lowers hand-offs and tokens, and a gap in the logging lowers much else. Its end is no harm.
         since = max([day - LONGEST_DIP * window, 0, *(place + 1 for place in explained + improved if place < day)])
         earlier = series.level(min(since, day), min(since + max(window // 2, 1), day))
-        if (
-            not earlier.turns
-            or harm(after.value - earlier.value, better) > harm(after.value - before.value, better) / 4
-        ):
+        if not earlier.turns or harm(after.value - earlier.value, better) > size / 4:
             yield sharpness, first + timedelta(day)

@@ -19,7 +19,7 @@ class Series:
     """A value and its number of turns for each of consecutive days. A day may have no turns."""
 
     def __init__(self, turns: Sequence[int], values: Sequence[float], *, is_rate: bool) -> None:
-        self.length, self._is_rate = len(turns), is_rate
+        self.length, self.is_rate = len(turns), is_rate
         self._days = [0, *accumulate(map(bool, turns))]
         self._turns, self._totals, self._squares = (
             [0, *accumulate(size * value**power for size, value in zip(turns, values, strict=True))]
@@ -36,7 +36,7 @@ class Series:
         if not before.turns or not after.turns:
             return 0
         variance = (before.scatter + after.scatter) / max(before.days + after.days - 2, 1)
-        if self._is_rate:
+        if self.is_rate:
             pooled = (before.value * before.turns + after.value * after.turns) / (before.turns + after.turns)
             variance = max(variance, pooled * (1 - pooled))
         error = math.sqrt(max(variance, 0) * (1 / before.turns + 1 / after.turns))
