@@ -61,7 +61,7 @@ grouped as (
         bool_or(outcome = 'aborted') filter (is_root) as root_aborted,
         bool_or(outcome = 'running') filter (is_root) as root_runs,
         arg_max(outcome, (not is_aside, coalesce(kind in ('agent', 'invoke_agent'), false), input.text is not null or is_call, ended_at, span_id))
-            filter (is_inside and role = 'span' and depth = 0) as top_outcome,
+            filter (is_inside and role = 'span' and depth = 0 and kind is distinct from 'tool') as top_outcome,
         -- A line without a status, such as for a closed connection, may follow the one that ends the turn.
         coalesce(
             arg_min_null(status, answering_rank) filter (role = 'line'),
