@@ -30,7 +30,7 @@ from rag_quality.errors import MappingError, RagQualityError, UsageError
 from rag_quality.gate.live import checked_live, gate_at_end
 from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.results import Checked, error_check, gate_of
-from rag_quality.ingest.forgetting import Cutoffs
+from rag_quality.ingest.privacy.forgetting import Cutoffs
 from rag_quality.ingest.results import Ingested, Listener, Pruned
 from rag_quality.measure.concurrency import both
 from rag_quality.measure.history import History

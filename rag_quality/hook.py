@@ -8,7 +8,7 @@ import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
-from rag_quality.ingest.masking import Masker
+from rag_quality.ingest.privacy.masking import Masker
 from rag_quality.store.files import owner_only, prepare_folder, secret_key
 
 EVENT = "UserPromptSubmit"

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from rag_quality.config.model import RetentionConfig, Settings
 from rag_quality.errors import UsageError
 from rag_quality.ingest.accounting import refresh_account
-from rag_quality.ingest.forgetting import Cutoffs, count_erased, due_cutoffs, forget, is_known_prompt_log
 from rag_quality.ingest.mapping import Purpose
+from rag_quality.ingest.privacy.forgetting import Cutoffs, count_erased, due_cutoffs, forget, is_known_prompt_log
 from rag_quality.ingest.results import Ingested, Listener, Pruned
 from rag_quality.ingest.run import Survey, changed, gone, ingest, survey
 from rag_quality.rules.contents import stored_contents

@@ -15,8 +15,8 @@ from rag_quality.measure.history import History
 from rag_quality.measure.scope import ROUTE, Scope
 from rag_quality.measure.turns import turns_behind
 from rag_quality.results.reports import Comparison, Details, Example, Flow, Report
-from rag_quality.results.sentences import named_masks
 from rag_quality.sqltext import literals, query
+from rag_quality.stand_ins import named_masks
 
 STAGES = ("profile", "unsure", "retry", "recovered", "other", "handed_off", "resumed", "abandoned", "open")
 EXAMPLES_EACH = 3

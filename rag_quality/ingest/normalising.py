@@ -9,7 +9,7 @@ import numpy
 from rag_quality.config.units import EARLIEST, LATEST
 from rag_quality.ingest.cells import EVENT, Cells
 from rag_quality.ingest.mapping import SHORTEST_PROMPT, Column
-from rag_quality.ingest.masking import Masker, suspect_pattern
+from rag_quality.ingest.privacy.masking import Masker, suspect_pattern
 from rag_quality.ingest.written_times import DAY_AND_MONTH, as_iso
 from rag_quality.rules.contents import LOGGED_LATER
 from rag_quality.rules.packs import is_private_event

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from rag_quality.config.model import Settings
 from rag_quality.errors import MappingError, SourceError
 from rag_quality.ingest.accounting import refresh_account
-from rag_quality.ingest.forgetting import drop_forgotten, due_cutoffs, forget
 from rag_quality.ingest.mapping import Purpose, mapping_notes, say_which, stored_mappings
+from rag_quality.ingest.privacy.forgetting import drop_forgotten, due_cutoffs, forget
 from rag_quality.ingest.remapping import Remapping, SourceSettings
 from rag_quality.ingest.results import Ingested, Listener, Reading, first_rejects
 from rag_quality.rules.day_sums import refresh_sums

@@ -1,18 +1,10 @@
 """Findings in words."""
 
-import re
-
 from rag_quality.changes.model import Change
 from rag_quality.messages import Note, catalogue
 from rag_quality.results import numbers
 from rag_quality.results.reports import Contrast, Definition, Finding, Needed
 from rag_quality.rules.model import family, share_value
-
-STAND_INS = {
-    "[email]": r"\w+@masked\.invalid",
-    "[key]": r"masked[a-z]{8,}",
-    "[number]": r"(?<!\d)[+(]?(?:0\W{0,2}0|99)(?:[ ().–-]{0,3}\d){7,}",
-}
 
 
 def metric_name(metric: str, definition: Definition) -> Note | str:
@@ -50,10 +42,3 @@ def needed_note(needed: Needed) -> Note:
     if needed.on_both_sides:
         return Note("compare.needed_both", turns=needed.turns)
     return Note("compare.needed_days" if needed.days else "compare.needed", turns=needed.turns, days=needed.days)
-
-
-def named_masks(text: str | None) -> str | None:
-    """A stand-in could be taken for a real value, and differs from one store's key to the next."""
-    for name, pattern in STAND_INS.items():
-        text = text and re.sub(pattern, name, text)
-    return text

@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any
 
-from rag_quality.ingest.masking import Masked
+from rag_quality.ingest.privacy.masking import Masked
+from rag_quality.stand_ins import shows
 
 ROLES = {
     "question": ("user", "human", "humanmessage"),
@@ -49,13 +50,9 @@ def said(candidates: list[Masked], field: str) -> Masked:
     """From the first candidate that has it. JSON that wraps no text is a structured question or answer as it is."""
     for candidate in candidates:
         if text := _found(candidate["text"], field, 0):
-            return {"text": text, "kinds": [kind for kind in candidate["kinds"] if _shows(kind, text)]}
+            # What was masked may have been elsewhere in the wrapper, such as in the system prompt.
+            return {"text": text, "kinds": [kind for kind in candidate["kinds"] if shows(kind, text)]}
     return {"text": "", "kinds": []}
-
-
-def _shows(kind: str, text: str) -> bool:
-    """What was masked may have been elsewhere in the wrapper, such as in the system prompt."""
-    return {"email": "@masked.invalid", "key": "masked", "phone": "0"}.get(kind, "99") in text
 
 
 def _found(value: Any, field: str, depth: int) -> str | None:

@@ -35,7 +35,7 @@ class Pattern(NamedTuple):
 
 @cache
 def patterns() -> list[Pattern]:
-    table = tomllib.loads((files("rag_quality.ingest") / "masking.toml").read_text(encoding="utf-8"))
+    table = tomllib.loads((files("rag_quality.ingest.privacy") / "masking.toml").read_text(encoding="utf-8"))
     return [Pattern(**entry) for entry in table["pattern"]]
 
 
