@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy
 import pyarrow
 
-from benchmarks.simulated_store import empty_store
+from benchmarks.simulated_store import empty_store, worked_out
 from rag_quality.config.loading import parse_toml
 from rag_quality.config.model import Config, Settings
 from rag_quality.config.selection import select
 from rag_quality.gate.results import gate_of
 from rag_quality.gate.runs import run_checks
 from rag_quality.measure.history import History
-from rag_quality.rules.facts import refresh_facts
 
 PASSING, FLIPPING = 0.85, 0.05
 SETTINGS = Settings(parse_toml('[contracts.tagged]\nstarts_with = "[ok]"', Config), Path("rag-quality.toml"))
@@ -55,7 +54,7 @@ def gate_outcome(plan):
         }
         store.connection.register("answered", pyarrow.table(columns))
         store.rows(FILL)
-        rules = refresh_facts(store, SETTINGS, 0, one_by_one=False)
+        rules = worked_out(store, SETTINGS)
         return History(store, rules, SETTINGS, select({}, SETTINGS.config.timezone))
 
     return gate_of(run_checks(history(after), history(before))[0]).outcome

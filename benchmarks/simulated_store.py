@@ -9,12 +9,15 @@ import pyarrow
 from rag_quality.config.loading import parse_toml
 from rag_quality.config.model import Config, Settings
 from rag_quality.config.selection import select
+from rag_quality.ingest.privacy.macros import define_masking
+from rag_quality.ingest.writers.scratch import ScratchWriter
 from rag_quality.measure.history import History
-from rag_quality.rules.facts import refresh_facts
+from rag_quality.rules.facts import define_macros
 from rag_quality.simulator.agent import play
 from rag_quality.simulator.logbooks import WelfareLogbook
 from rag_quality.sqltext import literal
 from rag_quality.store.connection import Store, schema
+from rag_quality.store.keys import Keys
 
 FILL = """
 insert into turns by name
@@ -33,9 +36,19 @@ join (
 
 def empty_store():
     connection = duckdb.connect(config={"threads": 1}).execute("attach ':memory:' as store; use store")
-    store = Store(connection, Path("memory"))
+    store = Store(connection, Path("memory"), Keys("", ""))
     store.rows(schema())
+    define_macros(store)
+    define_masking(store)
     return store
+
+
+def worked_out(store, settings):
+    """Fills in the facts, and returns the rules."""
+    store.use_zone(settings.config.timezone)
+    writer = ScratchWriter(store, settings, "all")
+    writer.begin(0)
+    return writer.work_out_facts(one_by_one=False)
 
 
 class SimulatedStore:
@@ -64,7 +77,7 @@ class SimulatedStore:
         names = ["seq", "shape", "conversation", "started", "duration"]
         self.store.connection.register("played", pyarrow.table(list(zip(*played, strict=True)), names=names))
         self.store.rows(FILL.format(start=literal(plan.start), shapes=literal(json.dumps(rows))))
-        self.rules = refresh_facts(self.store, self.settings, 0, one_by_one=False)
+        self.rules = worked_out(self.store, self.settings)
 
     def history(self, as_of):
         return History(self.store, self.rules, self.settings, select({"as_of": as_of}, self.settings.config.timezone))

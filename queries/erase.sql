@@ -2,9 +2,13 @@
 delete from spans where trace_id in (
     select id from turns where started_at < {{before}}
     union all
+    select unnest([id, regexp_replace(id, '#\d+$', '')]) from turns where seq in (select seq from erasing) and {{of_users}}
+    union all
+    select trace_id from spans where {{of_users}}
+    union all
     -- These never became a turn.
     select trace_id from spans where trace_id not in (select id from turns)
-    group by trace_id having coalesce(min(started_at) < {{before}}, true)
+    group by trace_id having coalesce(min(started_at), {{earliest}}) < {{before}}
 );
 
 delete from kept where seq in (select seq from facts where {{whole_turns}});

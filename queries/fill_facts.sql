@@ -1,9 +1,8 @@
 -- One row: a turn's facts.
-{{target}}
 select
     seq,
     edition,
-    md5_number_lower(coalesce('session ' || session_id, id || epoch_us(started_at))) as conversation,
+    md5_number_lower(coalesce('session ' || "#session", "#id" || epoch_us(started_at))) as conversation,
     conversation as cluster_id,
     (cluster_id % {{buckets}})::smallint as conversation_bucket,
     null::timestamptz as resumed_at,

@@ -1,29 +1,13 @@
--- Nearly all text needs nothing, so a quick pattern decides which goes to the masker.
-create or replace temp macro needs_cleaning(text) as regexp_matches(text, {{suspect}});
-
-create or replace temp macro cleaned(text) as case when needs_cleaning(text) then mask(text).text else text end;
-
-create or replace temp macro cleaned_with_kinds(text) as
-    case when needs_cleaning(text) then mask(text) else {'text': text, 'kinds': []::varchar[]} end;
-
-create or replace temp macro keyed_hash(text) as left(sha256({{key}} || sha256({{key}} || text)), 24);
-
--- A short id, a plain word or a bare number stands for other things too, so those are replaced only when quoted.
-create or replace temp macro without_user(text, user_id) as
+-- Hangul typed on a Mac, or an accent, may come as separate characters. The flag spares most text the search.
+create or replace temp macro composed(text, may_be_decomposed) as
     case
-        when strlen(user_id) < 6 or not coalesce(contains(text, user_id), false) then text
-        when regexp_full_match(user_id, '\d+|\pL+') then regexp_replace(
-            replace(text, '"' || user_id || '"', '"' || keyed_hash(user_id) || '"'), '([uU]ser_?[iI]d":)\d+([,}])', '\1null\2', 'g'
-        )
-        else replace(text, user_id, keyed_hash(user_id))
+        when not may_be_decomposed then text
+        when regexp_matches(text, '[\x{300}-\x{36F}\x{1160}-\x{11FF}\x{3099}\x{309A}]') then compose(text)
+        else text
     end;
 
-create or replace temp macro cleaned_json(document, user_id) as
-    case
-        when contains(document, user_id) then try_cast([cleaned(text) for text in [without_user(document::varchar, user_id)]][1] as json)
-        when needs_cleaning(document) then mask(document).text::json
-        else document
-    end;
+create or replace temp macro composed_json(document, may_be_decomposed) as
+    case when may_be_decomposed then composed(document::varchar, true)::json else document end;
 
 create or replace temp macro unquoted(document) as
     case when starts_with(document, '"{') then coalesce(try((document ->> '$')::json), document::json) else document end;
@@ -59,17 +43,6 @@ create or replace temp macro says_none(text) as lower(text) in ('nan', 'n/a', 'n
 
 create or replace temp macro is_error(text) as lower(text) not in ('', 'false', '0', '{}', '[]') and not says_none(text);
 
-create or replace temp macro stored_id(id) as if(regexp_matches(id, '@|(^|[^0-9A-Za-z-])01\d-?\d{3,4}-?\d{4}($|[^0-9A-Za-z])'), md5(id), id);
-
-create or replace temp macro stored_session(session_id, user_id) as
-    case
-        when session_id = user_id or (strlen(user_id) >= 6 and contains(session_id, user_id)) then keyed_hash(session_id)
-        -- One UUID in twenty looks enough like a phone number to be sent to the masker for nothing.
-        when regexp_full_match(session_id, '(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}') then session_id
-        when cleaned(session_id) != session_id then keyed_hash(session_id)
-        else session_id
-    end;
-
 create or replace temp macro from_epoch(number) as
     try(make_timestamptz((number * case
         when number < 1e11 then 1000000
@@ -88,7 +61,7 @@ create or replace temp macro parsed_time(text) as
 
 create or replace temp macro is_usable(moment) as coalesce(moment >= {{earliest}} and moment < {{latest}}, false);
 
-create or replace temp macro quoted(text) as '''' || left(cleaned(text), 40) || '''';
+create or replace temp macro quoted(text) as '''' || left(masked_text(text), 40) || '''';
 
 create or replace temp macro written_time(text, day_first) as
     case

@@ -27,6 +27,7 @@ select
     "#seq",
     "#part",
     "#line",
+    "#may_be_decomposed",
     case
         when "#problem" is not null then "#problem"
         when keys is null and regexp_full_match(json, '\s*') then if(is_blank, ' ', '')

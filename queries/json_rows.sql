@@ -12,6 +12,7 @@ select
     "#seq",
     "#part",
     "#line",
+    "#may_be_decomposed",
     "#problem",
     keys as "#keys",
     -- Only a row with keys that the first rows lacked is parsed a second time.

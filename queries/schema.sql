@@ -1,5 +1,6 @@
 -- One row: a setting of this store.
 create table meta (key varchar not null, value varchar not null);
+insert into meta values ('format', '{{format}}');
 
 -- One row: the newest known version of a turn. There is no primary key, which would slow ingests tenfold.
 create table turns (
@@ -47,7 +48,8 @@ create table parts (
     modified_at timestamptz,  -- of a file
     reading json,  -- how its rows were understood
     copies bigint,  -- its rows that were another version of a turn or span
-    skipped bigint  -- its rows that tell of no turn, such as plain log lines
+    skipped bigint,  -- its rows that tell of no turn, such as plain log lines
+    is_wanted_again boolean  -- a rule needs what was masked in it
 );
 
 -- One row: a row of a part that could not be used.

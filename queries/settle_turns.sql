@@ -1,9 +1,9 @@
 -- Moves an ingest's unusable rows to rejects, keeps one version of each turn, and records the parts as read.
 create or replace temp table new_rejects as
-select part, line, id, problem as cause, if(is_usable(started_at), started_at, if(is_usable(updated_at), updated_at, null)) as started_at
+select part, line, stored_id(id) as id, problem as cause, if(is_usable(started_at), started_at, if(is_usable(updated_at), updated_at, null)) as started_at
 from turns where seq >= {{first_seq}} and trim(problem) != ''
 union all
-select part, line, trace_id, problem, if(is_usable(started_at), started_at, null) from spans where seq >= {{first_seq}} and trim(problem) != '';
+select part, line, stored_id(trace_id), masked_text(problem), if(is_usable(started_at), started_at, null) from spans where seq >= {{first_seq}} and trim(problem) != '';
 
 -- A database row that was put right has moved to another part, so it is known by its id.
 delete from rejects

@@ -32,6 +32,7 @@ from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.results import Checked, error_check, gate_of
 from rag_quality.ingest.privacy.forgetting import Cutoffs
 from rag_quality.ingest.results import Ingested, Listener, Pruned
+from rag_quality.ingest.writers.base import NeededText
 from rag_quality.measure.concurrency import both
 from rag_quality.measure.history import History
 from rag_quality.measure.turns import Timeline, TurnList, timeline, turns_behind
@@ -111,7 +112,7 @@ class Project:
             raise UsageError(f"{file} exists already, and is left as it is")
         project = cls(Settings(Config(source=SourceConfig(table=table_of(location, table))), file), listener=listener)
         try:
-            with project._history([source], {}) as history:
+            with project._history([source], {}, "all") as history:
                 write_whole(file, starter_config(location, project.settings, history))
                 return reports.period_report(history, NO_CHANGES, None)
         except MappingError as error:
@@ -127,13 +128,13 @@ class Project:
     ) -> Report:
         """The period's metrics, and a comparison for each change in it."""
         recorded = recorded_changes(self.settings, strict=False)
-        with self._history(sources, filters, whole=details != "none") as history:
+        with self._history(sources, filters, _text_for(details), whole=details != "none") as history:
             return _period_report(history, recorded, by, details)
 
     def weekly(self, *sources: Location, details: Depth = "page", **filters: Unpack[Filters]) -> list[Report]:
         """A report for each ISO week that the period touches."""
         recorded = recorded_changes(self.settings, strict=False)
-        with self._history(sources, filters, whole=True) as history:
+        with self._history(sources, filters, _text_for(details), whole=True) as history:
             return [_period_report(week, recorded, None, details) for week in history.weeks()]
 
     def compare(
@@ -156,7 +157,7 @@ class Project:
                 return _detailed(report, history, NO_CHANGES, details)
         recorded = recorded_changes(self.settings, strict=at is None and versions is None)
         moment = None if at is None else typed_moment(at, self.settings.config.timezone)
-        with self._history(sources, filters, whole=True) as history:
+        with self._history(sources, filters, _text_for(details), whole=True) as history:
             report = reports.change_report(history, all_changes(history, recorded), versions or moment or change)
             return _detailed(report, history, recorded, details)
 
@@ -178,7 +179,7 @@ class Project:
             with ExitStack() as stack:
                 if baseline is None:
                     recorded = recorded_changes(self.settings)
-                    history = stack.enter_context(self._history(sources, filters, whole=True))
+                    history = stack.enter_context(self._history(sources, filters, "words", whole=True))
                     result = checked_live(history, recorded, checks)
                 else:
                     from rag_quality.gate.runs import checked_run
@@ -195,7 +196,7 @@ class Project:
     ) -> GuardrailReport:
         """The report, with each guardrail's health. `labels` is a CSV of turn ids and people's verdicts."""
         recorded = recorded_changes(self.settings, strict=False)
-        with self._labelled(labels)._history(sources, filters, whole=True) as history:
+        with self._labelled(labels)._history(sources, filters, _text_for(details), whole=True) as history:
             report = _period_report(history, recorded, None, details)
             return GuardrailReport(**asdict(report), guardrails=guardrail_health(history, report.metrics))
 
@@ -208,14 +209,14 @@ class Project:
         **filters: Unpack[Filters],
     ) -> Table:
         """Judged turns that nobody has labelled, at random. The same seed gives the same turns."""
-        with self._labelled(labels)._history(sources, filters) as history:
+        with self._labelled(labels)._history(sources, filters, "words") as history:
             return sample_to_label(history, size, seed)
 
     def changes(self, *sources: Location, **filters: Unpack[Filters]) -> ChangeList:
         """The known changes, oldest first. Without any traces, those from git and the config."""
         found, zone = recorded_changes(self.settings), self.settings.config.timezone
         if sources or self._workspace.has_traces:
-            with self._history(sources, filters, whole=True) as history:
+            with self._history(sources, filters, "none", whole=True) as history:
                 found = all_changes(history, found)
         return listed(found, select(filters, zone), zone)
 
@@ -241,7 +242,7 @@ class Project:
 
         if not any(filters.get(name) for name in ("since", "until", "last", "week")):
             filters["last"] = "7d"
-        with self._history(sources, filters, whole=True) as history:
+        with self._history(sources, filters, "words", whole=True) as history:
             return find_patterns(history, where, self._workspace.store_path, self._workspace.listener.tell)
 
     def decide(
@@ -273,10 +274,18 @@ class Project:
         *,
         older_than: str | timedelta | None = None,
         before: str | date | None = None,
+        user: str | None = None,
         turns: bool = False,
         dry_run: bool = False,
     ) -> Pruned:
-        """Erase the text of old turns or, with `turns`, the turns. By default, as the retention setting says."""
+        """Erase the text of old turns or, with `turns`, the turns. By default, as the retention setting says.
+
+        With `user`, erase all of that user's text instead, also from the turns that are read later.
+        """
+        if user is not None:
+            if older_than is not None or before is not None or turns or not user.strip():
+                raise UsageError("--user takes a user's id, and none of --older-than, --before and --turns")
+            return self._workspace.prune(None, dry_run, user)
         if older_than is not None and before is not None:
             raise UsageError("give only one of --older-than and --before")
         if older_than is None and before is None:
@@ -319,7 +328,7 @@ class Project:
         With a baseline, the cases in which it broke.
         """
         if baseline is None:
-            with self._history(sources, filters) as history:
+            with self._history(sources, filters, "words") as history:
                 return turns_behind(history, metric, invert=invert, limit=limit)
         from rag_quality.compare.broken_cases import cases_behind
         from rag_quality.compare.runs import TestRuns
@@ -328,11 +337,11 @@ class Project:
             return cases_behind(TestRuns.of(history, other), metric, invert=invert, limit=limit)
 
     def trace(self, turn_id: str, *sources: Location) -> Timeline:
-        with self._history(sources, {}) as history:
+        with self._history(sources, {}, "all") as history:
             return timeline(history, turn_id)
 
     def rules(self, *sources: Location, **filters: Unpack[Filters]) -> RuleUsage:
-        with self._history(sources, filters) as history:
+        with self._history(sources, filters, "all") as history:
             return rule_usage(history)
 
     def sql(self, query: str, *sources: Location) -> "polars.DataFrame":
@@ -361,7 +370,9 @@ class Project:
         return labelled
 
     @contextmanager
-    def _history(self, sources: Sequence[Location], filters: Filters, *, whole: bool = False) -> Iterator[History]:
+    def _history(
+        self, sources: Sequence[Location], filters: Filters, needed: NeededText, *, whole: bool = False
+    ) -> Iterator[History]:
         """Unless the whole history is needed, a one-off reads only the period and what its figures depend on."""
         config = self.settings.config
         selection = select(filters, config.timezone)
@@ -370,7 +381,9 @@ class Project:
             selection.since and selection.since - max(trend.REACH, around),
             selection.until and selection.until + around,
         )
-        with self._workspace.reading(sources, None if whole else Reach(since, until, selection.as_of)) as opened:
+        with self._workspace.reading(
+            sources, None if whole else Reach(since, until, selection.as_of), needed
+        ) as opened:
             yield self._history_in(opened, selection, sources)
 
     @contextmanager
@@ -397,6 +410,11 @@ class Project:
         if (selection.since or selection.until) and history.is_undated:
             raise UsageError(f"{', '.join(history.source_names)} has no time column, so no period can be chosen in it")
         return history
+
+
+def _text_for(depth: Depth) -> NeededText:
+    """A page shows the gate's state, and the gate looks for answers that are all alike."""
+    return "none" if depth == "none" else "words"
 
 
 def _period_report(history: History, recorded: ChangeList, by: str | None, depth: Depth) -> Report:

@@ -24,6 +24,10 @@ class MappingError(SourceError):
     """It is not known which column holds a field that a turn must have."""
 
 
+class UnusableValue(SourceError):
+    """SQL failed on something in a source's rows."""
+
+
 class StoreError(RagQualityError):
     """The store could not be opened or written."""
 

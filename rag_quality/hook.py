@@ -5,14 +5,15 @@ import os
 import re
 import sys
 import threading
+import unicodedata
 from datetime import UTC, datetime
 from pathlib import Path
 
 from rag_quality.ingest.privacy.masking import Masker
+from rag_quality.ingest.privacy.prompt_log import DEFAULT_LOG, PROMPT_LOG_TEXT, erase_prompts
 from rag_quality.store.files import owner_only, prepare_folder, secret_key
 
 EVENT = "UserPromptSubmit"
-DEFAULT_LOG = ".rag-quality/prompts.jsonl"
 LONGEST_PROMPT = 20_000
 RECENT_BYTES = 512 * 1024  # of the log, in which to look for repeats
 PATIENCE_SECONDS = 2
@@ -22,7 +23,8 @@ FILLER = {"a", "an", "the", "please", "now", "again", "can", "could", "you", "ju
 
 def serve(arguments: list[str]) -> None:
     """Never raises, for any exit code but 0 would block the prompt or show as an error."""
-    timer = threading.Timer(PATIENCE_SECONDS, _give_up)  # Windows has no alarm signal
+    undone = ["the prompt was not logged"]
+    timer = threading.Timer(PATIENCE_SECONDS, _give_up, [undone])  # Windows has no alarm signal
     try:
         timer.start()
         if arguments[1:] or any(argument.startswith("-") for argument in arguments):
@@ -31,8 +33,10 @@ def serve(arguments: list[str]) -> None:
         log = Path(arguments[0]).expanduser() if arguments else project / DEFAULT_LOG
         if remark := record(json.loads(sys.stdin.buffer.read()), log):
             print(json.dumps({"systemMessage": remark}), flush=True)
+        undone[0] = "old prompts were not erased"
+        apply_retention(log, is_default=not arguments)
     except BaseException as error:
-        _complain(f"{type(error).__name__}: {error}")
+        _complain(undone[0], f"{type(error).__name__}: {error}")
     finally:
         timer.cancel()
 
@@ -44,7 +48,9 @@ def record(event: dict[str, str], log: Path) -> str | None:
         prompt = prompt[: max(prompt.rfind(space, 0, LONGEST_PROMPT) for space in " \n") + 1]
     with owner_only():
         prepare_folder(log)
-        text = Masker(secret_key(log)).mask(prompt.encode(errors="replace").decode())["text"]
+        text = Masker(secret_key(log)).mask(unicodedata.normalize("NFC", prompt.encode(errors="replace").decode()))[
+            "text"
+        ]
         now = datetime.now(UTC).isoformat()
         # The first key tells a reader for certain that this is a prompt log.
         line = json.dumps({"hook_event_name": EVENT, "timestamp": now, "session_id": session, "prompt": text})
@@ -66,16 +72,30 @@ def record(event: dict[str, str], log: Path) -> str | None:
     return "rag-quality: that is the third time in this conversation that you ask for this. It may deserve a command."
 
 
+def apply_retention(log: Path, *, is_default: bool) -> None:
+    """That of the config nearest to the log. A named log with no config above it may be read under any, so is left."""
+    from rag_quality.config.loading import load_settings, nearest_config
+
+    file = nearest_config(log.absolute().parent)
+    if not log.is_file() or not (file or is_default):
+        return
+    retention = load_settings(file).config.retention if file else None
+    ages = [PROMPT_LOG_TEXT if not retention or retention.text is None else retention.text]
+    if retention and retention.turns is not None:
+        ages.append(retention.turns)
+    erase_prompts(log, datetime.now(UTC) - min(ages))
+
+
 def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text[:1000].casefold())) - FILLER
 
 
-def _complain(cause: str) -> None:
-    print(f"rag-quality hook: the prompt was not logged: {cause}", file=sys.stderr, flush=True)
+def _complain(undone: str, cause: str) -> None:
+    print(f"rag-quality hook: {undone}: {cause}", file=sys.stderr, flush=True)
 
 
-def _give_up() -> None:
+def _give_up(undone: list[str]) -> None:
     try:
-        _complain(f"it took over {PATIENCE_SECONDS} s")
+        _complain(undone[0], f"it took over {PATIENCE_SECONDS} s")
     finally:
         os._exit(0)  # the main thread may be stuck in a read, where no exception reaches it

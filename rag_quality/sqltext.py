@@ -33,3 +33,9 @@ def literal(value: str | float | datetime | None) -> str:
 
 def literals(values: Iterable[str | float]) -> str:
     return ", ".join(map(literal, values))
+
+
+def names_where(conditions: dict[str, str]) -> str:
+    """SQL for a list of the names whose condition holds."""
+    names = ", ".join(f"case when {sql} then {literal(name)} end" for name, sql in conditions.items())
+    return f"list_filter([{names}]::varchar[], lambda name: name is not null)"

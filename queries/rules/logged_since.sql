@@ -5,7 +5,7 @@ with turns_with as (
         started_at,
         coalesce(list_contains(unknown.nulls, {{field}}), false) as lacks_it,
         list_contains(unknown.absent, {{field}}) as is_absent
-    from turns
+    from {{turns}}
     where status = 'success'
 ),
 

@@ -2,9 +2,8 @@
 -- An earlier fold may have given it others, which may now be superseded, or belong to another turn with its id.
 create or replace temp table own_events as
 with listed as (
-    select seq, id, unnest(events) as event, generate_subscripts(events, 1) as place
-    from turns
-    where seq in (select own_seq from heads)
+    select seq, "#id" as id, unnest(events) as event, generate_subscripts(events, 1) as place
+    from ({{own_turns}})
 ),
 
 rows_of_spans as (
@@ -19,7 +18,7 @@ anti join (select * from rows_of_spans where role in ('span', 'line', 'event')) 
 group by seq;
 
 -- One row: a turn. If it has a row of its own, that keeps its fields and gains the events.
-insert into turns by name
+insert into {{table}} by name
 with pieces as (
     select
         *,
@@ -136,7 +135,7 @@ told as (
 folded as (
     select
         turn_seq as seq,
-        heads.id,
+        coalesce(own.id, heads.id) as id,
         own.id is null as is_folded,
         coalesce(own.case_id, told.case_id) as case_id,
         coalesce(own.session_id, told.session_id) as session_id,
@@ -179,7 +178,7 @@ folded as (
     from heads
     left join told using (turn_seq)
     left join own_events using (own_seq)
-    left join (select * exclude (events) from turns where seq in (select own_seq from heads)) as own on own.seq = heads.own_seq
+    left join (select * exclude (events) from ({{own_turns}})) as own on own.seq = heads.own_seq
 )
 
-select * replace ({{overrides}}) from folded where started_at is not null;
+select {{columns}} from (select * replace ({{overrides}}) from folded where started_at is not null and {{wanted}});

@@ -107,13 +107,6 @@ create or replace temp macro last_message(bag, prefix, roles) as list_max([
     for key in bag.keys if starts_with(key, prefix) and ends_with(key, '.role') and list_contains(roles, field(bag, key))
 ]).text;
 
--- A span may carry its user's id deep in its metadata without naming a user itself.
-create or replace temp macro without_user_ids(document) as
-    case
-        when contains(document, 'ser') then regexp_replace(document, '([uU]ser[._]?[iI]d\\*": ?\\*")[^"\\]*', '\1', 'g')
-        else document
-    end;
-
 create or replace temp macro is_model_call(kind, model) as
     coalesce(kind in ('llm', 'generation', 'chat', 'text_completion', 'generate_content'), model is not null);
 

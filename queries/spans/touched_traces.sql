@@ -7,7 +7,13 @@ select id from turns where seq >= {{first_seq}} and id in (select trace_id from 
 delete from spans where rowid in (
     select rowid from spans
     where trace_id in (select trace_id from fresh)
-    qualify row_number() over (partition by trace_id, digest order by is_empty is null, seq, rowid) > 1
+    qualify row_number() over (partition by trace_id, digest order by
+        is_empty is null,
+        -- Only the text of a span that was read just now is known as it was logged.
+        seq < {{first_seq}} and (is_masked or part in (select name from read_again)),
+        seq,
+        rowid
+    ) > 1
 );
 
 -- One row: a trace that shows nothing of a conversation, such as a health check or a judge's own run.

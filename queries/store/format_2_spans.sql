@@ -5,3 +5,4 @@ alter table spans add column version varchar;
 alter table spans add column duration_ms double;
 alter table spans add column is_app_root boolean;
 alter table spans add column is_empty boolean;
+alter table spans add column is_masked boolean;

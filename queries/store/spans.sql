@@ -37,5 +37,6 @@ create table spans (
     version varchar,  -- of the application, which stands in where no prompt has one
     duration_ms double,  -- as stated by a trace or a line, which have no end
     is_app_root boolean,  -- flagged as the root, whatever is above it
-    is_empty boolean  -- it shows nothing of a conversation or of a model that answers
+    is_empty boolean,  -- it shows nothing of a conversation or of a model that answers
+    is_masked boolean  -- masking changed some of its text
 );

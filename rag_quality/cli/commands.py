@@ -262,14 +262,17 @@ def prune(
     project: ProjectOptions,
     older_than: Annotated[str | None, Option(metavar="30d", help="Default: as [retention] says.")] = None,
     before: Annotated[str | None, Option(metavar="TIME", help="In place of --older-than.")] = None,
+    user: Annotated[str | None, Option(metavar="ID", help="All of one user's text, by their id as logged.")] = None,
     turns: Annotated[bool, Option("--turns", help="Delete the turns, and their figures with them.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count.")] = False,
 ) -> None:
-    """Erase the text of old turns from the store, for good.
+    """Erase the text of old turns, or of one user, from the store, for good.
 
     Example: rag-quality prune --older-than 30d --dry-run
     """
-    _output(output).show(project.open().prune(older_than=older_than, before=before, turns=turns, dry_run=dry_run))
+    _output(output).show(
+        project.open().prune(older_than=older_than, before=before, user=user, turns=turns, dry_run=dry_run)
+    )
 
 
 def traces(

@@ -88,7 +88,7 @@ def main() -> None:
     if sys.argv[1:2] != ["patterns"]:  # torch looks for pandas in a way that this would break
         sys.meta_path.insert(0, _WithoutPandas())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the cores that DuckDB needs
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         signal.signal(number, _interrupt)
     stop_waiting_at_any_signal()
     sys.exit(run(sys.argv[1:]))

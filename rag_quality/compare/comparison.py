@@ -10,6 +10,7 @@ from rag_quality.compare.gaps import Gaps
 from rag_quality.compare.primary import primary_metrics
 from rag_quality.config.units import TICK
 from rag_quality.measure.history import History
+from rag_quality.measure.left_out import left_out_note
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
 from rag_quality.results.numbers import percent
@@ -68,6 +69,8 @@ def assembled(
     ]
     if erased:
         notes.append(Note("compare.erased", metrics=", ".join(erased)))
+    if note := left_out_note(design.before, design.after):
+        notes.append(note)
     sides = design.sides if isinstance(design, LiveDesign) else None
     return Comparison(
         change=design.subject,

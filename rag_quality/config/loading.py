@@ -14,10 +14,14 @@ CONFIG_NAME = "rag-quality.toml"
 Shape = TypeVar("Shape")
 
 
+def nearest_config(start: Path) -> Path | None:
+    return next((path for folder in (start, *start.parents) if (path := folder / CONFIG_NAME).is_file()), None)
+
+
 def load_settings(file: Path | None = None) -> Settings:
     """Read the named file, or else the nearest one in this folder or above; without any, the defaults."""
     here = Path.cwd()
-    file = file or next((path for folder in (here, *here.parents) if (path := folder / CONFIG_NAME).is_file()), None)
+    file = file or nearest_config(here)
     if file is None:
         return Settings(Config(), here / CONFIG_NAME)
     try:

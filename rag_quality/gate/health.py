@@ -8,10 +8,11 @@ from rag_quality.gate.thresholds import has_limit
 from rag_quality.measure.counts import Counts
 from rag_quality.measure.estimates import shown_metrics
 from rag_quality.measure.history import History
+from rag_quality.measure.left_out import left_out_note
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
 from rag_quality.results.checks import Check, Status
-from rag_quality.rules.model import Metric, value_column
+from rag_quality.rules.model import Metric, contract_column, family, value_column
 
 FEWEST_BAD = 5
 
@@ -81,6 +82,8 @@ def idle_rules(history: History, scopes: list[Scope], failing: Collection[str]) 
         if contract.applies != "false" and not counts.under(name) and counts.answered():
             if scopes[0].where("edition is not null").count and scopes[0].source.lost.get(f"contract.{name}"):
                 continue  # its turns' text is erased, which has a check of its own
+            if scopes[0].left_out([contract_column(name)]):
+                continue  # as has text that was masked too soon
             routes = sorted(rule.strings - {*counts.routes}) if "route" in rule.names else []
             hint = nearest_hint(routes[0], counts.routes) if routes else ""
             message = Note("check.idle_contract", contract=name, applies=contract.applies, hint=hint)
@@ -94,7 +97,16 @@ def idle_rules(history: History, scopes: list[Scope], failing: Collection[str]) 
 
 def _never_reported(scope: Scope, name: str) -> Note | None:
     metric = scope.rules.metric(name)
-    return None if scope.has_values(metric) or scope.has_lost(metric) else Note("missing.values")
+    could_have = scope.has_lost(metric) or scope.left_out([metric.column or ""])
+    return None if scope.has_values(metric) or could_have else Note("missing.values")
+
+
+def turns_left_out(history: History, scope: Scope) -> Iterator[Check]:
+    """The turns with masked parts may be just those that a rule is there to catch, so the rest cannot pass for all."""
+    config, rules = history.settings.config.gate, history.rules
+    limited = {family(name, rules.metrics) for own in (config, *config.routes.values()) for name in own.limits}
+    if note := left_out_note(scope, among=limited | {name for name, own in rules.metrics.items() if own.better}):
+        yield health_check("inconclusive", note, "left out")
 
 
 def quality_unmeasured(counts: Counts) -> Iterator[Check]:
@@ -103,7 +115,7 @@ def quality_unmeasured(counts: Counts) -> Iterator[Check]:
     def measures_quality(metric: Metric) -> bool:
         if not metric.is_users or not metric.better or not metric.column:
             return metric.gate.quality and is_logged(metric, counts)
-        fields = {name for rule in rules.used_by(value_column(metric.id)) for name in rule.names}
+        fields = rules.fields_behind(value_column(metric.id))
         return bool(fields & {"answer", "attributes", "events"}) and counts.scope.has_values(metric)
 
     if not any(map(measures_quality, rules.metrics.values())):

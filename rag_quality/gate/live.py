@@ -98,6 +98,7 @@ def _live_health(history: History, changes: list[Change], regressions: list[Chec
     if all(check.status in ("pass", "skipped") for check in regressions):
         yield from outages.lost_values(history, early, primary)
     yield from same_answers(history, history.latest, early)
+    yield from health.turns_left_out(history, history.latest)
     yield from health.quality_unmeasured(latest)
 
 

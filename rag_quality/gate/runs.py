@@ -58,6 +58,7 @@ def run_checks(history: History, baseline: History, *, examples: bool = False) -
     failing = {check.metric or "" for check in checks if check.status == "fail"}
     checks += health.idle_rules(history, [history.everything, baseline.everything], failing)
     checks += same_answers(history, runs.after, runs.before)
+    checks += health.turns_left_out(history, history.period)
     checks += health.quality_unmeasured(runs.gaps.after)
     return never_empty(history, checks, [against.comparison]), against.comparison
 

@@ -2,9 +2,7 @@
 
 import re
 from collections import defaultdict
-from functools import partial
 
-import pyarrow
 from msgspec.structs import replace
 
 from rag_quality.config.model import Settings
@@ -18,7 +16,8 @@ from rag_quality.ingest.recognising import Recogniser, lacks_time, watched_names
 from rag_quality.ingest.results import Listener, Reading
 from rag_quality.ingest.shapes import Shapes
 from rag_quality.ingest.spans import FORMAT_NAMES, define_span_macros, spans_sql
-from rag_quality.ingest.streaming import Feeder
+from rag_quality.ingest.streaming import Feeder, Start
+from rag_quality.ingest.writers.base import Writer
 from rag_quality.sources.base import ReadAgain, Rows, Source
 from rag_quality.sqltext import literal, literals, query
 from rag_quality.store.connection import Store
@@ -32,9 +31,11 @@ class Loader:
     `read_alike` is SQL for the stored parts that were read under the same settings.
     """
 
-    def __init__(self, store: Store, settings: Settings, purpose: Purpose, listener: Listener, read_alike: str) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, writer: Writer, purpose: Purpose, listener: Listener, read_alike: str
+    ) -> None:
         self._store, self._config, self._purpose, self._listener = store, settings.config, purpose, listener
-        self._read_alike = read_alike
+        self._writer, self._read_alike = writer, read_alike
         self._shapes: dict[str, Shapes] = defaultdict(Shapes)  # by the rows' origin
         self._notations: dict[str, Notation] = {}
 
@@ -44,24 +45,27 @@ class Loader:
         """`unread` has each part's bookmark. Raises ReadAgain if a later row changes the reading."""
         store, first_seq = self._store, int(self._store.setting("next_seq") or 1)
         feeder, read, is_settled = Feeder(store, first_seq, self._listener.progress), [], True
-        store.rows("set force_compression = 'zstd'")  # for text it is the smallest, and the quickest to write
-        for source, parts in unread.items():
-            for rows in source.read(parts):
-                if rows.spans:
-                    define_span_macros(store)
-                    feeder.run(rows, partial(spans_sql, rows, config=self._config.source))
-                    is_second_table = bool(self._config.source.events.table)
-                    mapping = Mapping(span_format=None if is_second_table else FORMAT_NAMES[rows.spans])
-                else:
-                    mapping, has_learnt = self._load_turns(feeder, source, rows, expressions)
-                    is_settled &= not has_learnt
-                read.append((rows, mapping))
-        store.rows("set force_compression = 'auto'")
-        if not is_settled:
-            raise ReadAgain
+        with store.writing_text():
+            for source, parts in unread.items():
+                for rows in source.read(parts):
+                    if rows.spans:
+                        read.append((rows, self._load_spans(feeder, rows)))
+                    else:
+                        mapping, has_learnt = self._load_turns(feeder, source, rows, expressions)
+                        read.append((rows, mapping))
+                        is_settled &= not has_learnt
+            if not is_settled:
+                raise ReadAgain
+            self._writer.finish_loading()
         self._check(read, first_seq)
         store.remember("next_seq", str(feeder.next_seq))
         return {part: _reading(rows, mapping, part) for rows, mapping in read for part in rows.parts}
+
+    def _load_spans(self, feeder: Feeder, rows: Rows) -> Mapping:
+        config = self._config.source
+        define_span_macros(self._store)
+        feeder.run(rows, lambda _: self._writer.spans_sql(spans_sql(rows, config)))
+        return Mapping(span_format=None if config.events.table else FORMAT_NAMES[rows.spans or ""])
 
     def _load_turns(
         self, feeder: Feeder, source: Source, rows: Rows, expressions: dict[str, list[str]]
@@ -72,7 +76,8 @@ class Loader:
         earlier = stored_mappings(self._store, condition=f"{self._read_alike} and {of_source}")
         made: list[tuple[Mapping, RowsSql]] = []
 
-        def insert_sql(first: pyarrow.RecordBatch) -> str:
+        def insert_sql(start: Start) -> str:
+            first = start.batch
             shapes.add_sample(rows, first)
             if rows.is_json:
                 shapes.add_known(shape for known in earlier for shape in known.shapes)
@@ -80,7 +85,7 @@ class Loader:
             mapping = Recogniser(rows, shapes, self._config, expressions).mapping(self._purpose)
             mapping = replace(mapping, notation=notation)
             made.append((mapping, RowsSql(Cells(rows, first.schema, mapping, expressions, watched_names(shapes)))))
-            return made[0][1].insert()
+            return self._writer.turns_sql(made[0][1].turns(), start)
 
         feeder.run(rows, insert_sql)
         if not made:  # it has no new rows

@@ -1,4 +1,4 @@
-"""Writes the SQL that turns a source's rows into masked turns."""
+"""Writes the SQL that turns a source's rows into turns."""
 
 import json
 import re
@@ -8,16 +8,15 @@ import numpy
 
 from rag_quality.config.units import EARLIEST, LATEST
 from rag_quality.ingest.cells import EVENT, Cells
+from rag_quality.ingest.composing import compose
 from rag_quality.ingest.mapping import SHORTEST_PROMPT, Column
-from rag_quality.ingest.privacy.masking import Masker, suspect_pattern
 from rag_quality.ingest.written_times import DAY_AND_MONTH, as_iso
 from rag_quality.rules.contents import LOGGED_LATER
 from rag_quality.rules.packs import is_private_event
 from rag_quality.sources.base import MAX_NESTING, MAX_ROW_BYTES, TOO_LONG
 from rag_quality.sources.fields import FIELD_NAMES, NUMBER_FIELDS, TIME_FIELDS, TOKEN_FIELDS, among
-from rag_quality.sqltext import identifier, literal, literals, query
+from rag_quality.sqltext import identifier, literal, literals, names_where, query
 from rag_quality.store.connection import Store
-from rag_quality.store.files import secret_key
 
 KEPT_AS_TYPED = ("question", "answer", "events")
 YES_OR_NO_NAMES = ("success", "succeeded", "is_success", "ok")
@@ -27,25 +26,24 @@ LATE_MARK, NOTATION_MARK = "#late ", "#notation"
 
 
 def define_functions(store: Store) -> None:
-    key = secret_key(store.path)
-    store.define("mask", Masker(key).mask, ["VARCHAR"], "STRUCT(text VARCHAR, kinds VARCHAR[])")
+    store.define("compose", compose, ["VARCHAR"], "VARCHAR")
     store.define("nesting", _nesting, ["VARCHAR"], "BIGINT")
     store.define("as_iso", as_iso, ["VARCHAR", "BOOLEAN"], "VARCHAR")
     limits = {"max_nesting": MAX_NESTING, "earliest": literal(EARLIEST), "latest": literal(LATEST)}
-    store.rows(query("ingest_macros", suspect=literal(suspect_pattern()), key=literal(key), **limits))
+    store.rows(query("ingest_macros", **limits))
 
 
 class RowsSql:
     def __init__(self, cells: Cells) -> None:
         self._cells, self._rows, self._mapping = cells, cells.rows, cells.mapping
 
-    def insert(self) -> str:
+    def turns(self) -> str:
         mapping = self._mapping
         selected = [f"{self._value(field)} as {field}" for field in FIELD_NAMES]
         day_first = mapping.notation.day_first is not False
         until_finished = f"date_diff('microsecond', started, written_time(finished_at, {day_first}))"
         return query(
-            "insert_turns",
+            "ingest/logged_turns",
             fields=", ".join([*selected, *self._further_columns()]),
             rows=self._cells.source(),
             late_mark=literal(LATE_MARK),
@@ -54,7 +52,7 @@ class RowsSql:
             is_wanted=SAYS_ENOUGH if mapping.prompt_log == "known" else "true",
             day_first=day_first,
             numbers="{" + ", ".join(f"'{field}': {self._number(field)}" for field in NUMBER_FIELDS) + "} as numbers",
-            unreadable=_names_where(
+            unreadable=names_where(
                 {
                     field: f"in_range(numbers.{field}) is null and not says_none({field})"
                     for field in NUMBER_FIELDS
@@ -103,8 +101,8 @@ class RowsSql:
             f'{self._cells.attributes()} as "#attributes"',
             '"#attributes" as attributes',
             f"case when {self._cells.has_late_name()} then {self._cells.shape()} end as late_shape",
-            f"{_names_where({field: self._cells.is_absent(field) for field in LOGGED_LATER})} as absent",
-            f"{_names_where(nulls)} as nulls",
+            f"{names_where({field: self._cells.is_absent(field) for field in LOGGED_LATER})} as absent",
+            f"{names_where(nulls)} as nulls",
         ]
 
     def _value(self, field: str) -> str:
@@ -152,12 +150,6 @@ class RowsSql:
             if not self._cells.is_typed(field) and (self._rows.is_spreadsheet or field in TOKEN_FIELDS):
                 conditions.append(f"may_be_thousands(bare_number({field}), false)")
         return conditions
-
-
-def _names_where(conditions: dict[str, str]) -> str:
-    """SQL for a list of the names whose condition holds."""
-    names = ", ".join(f"case when {sql} then {literal(name)} end" for name, sql in conditions.items())
-    return f"list_filter([{names}]::varchar[], lambda name: name is not null)"
 
 
 def _parsed_events(shape: object) -> str:

@@ -42,7 +42,10 @@ class SourceSettings(Struct, frozen=True, omit_defaults=True):
             return True
         if field.endswith("_at"):
             return (self.timezone, self.day_first) != (other.timezone, other.day_first)
-        return self.reader != other.reader and field not in ("id", *self.columns)  # it may be recognised only now
+        # Another release may mask the same text in another way, and may not have recognised a field at all.
+        return self.reader != other.reader and (
+            field in ("question", "session_id") or field not in ("id", *self.columns)
+        )
 
 
 class Remapping:

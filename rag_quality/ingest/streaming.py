@@ -1,17 +1,26 @@
 """Feeds a source's rows to DuckDB as one stream, since it would hold separate batches until the commit."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from itertools import chain
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy
 import pyarrow
 
-from rag_quality.errors import SourceError, first_line
+from rag_quality.errors import UnusableValue, first_line
+from rag_quality.ingest.composing import may_be_decomposed
 from rag_quality.sources.base import BATCH_BYTES, Rows
 from rag_quality.store.connection import Store
+
+
+class Start(NamedTuple):
+    """The first batch of some rows."""
+
+    batch: pyarrow.RecordBatch
+    has_more: bool
+    run: Callable[[str], object]  # SQL, over this batch alone
 
 
 class Feeder:
@@ -20,28 +29,37 @@ class Feeder:
         self.next_seq = first_seq
         self._failure: BaseException | None = None
 
-    def run(self, rows: Rows, sql_for: Callable[[pyarrow.RecordBatch], str]) -> list[tuple[Any, ...]]:
-        """Run SQL over the rows, as the table `incoming`. `sql_for` is shown the first batch."""
+    def run(self, rows: Rows, sql_for: Callable[[Start], str]) -> list[tuple[Any, ...]]:
+        """Run SQL over the rows, as the table `incoming`. `sql_for` may try SQL of its own on the first batch."""
         with closing(self._numbered(rows.batches())) as batches:
-            if (first := next(batches, None)) is None:
+            if not (opening := list(islice(batches, 2))):
                 return []
-            stream = pyarrow.RecordBatchReader.from_batches(first.schema, chain([first], batches))
-            self._store.connection.register("incoming", stream.__arrow_c_stream__())
-            try:
-                return self._store.rows(sql_for(first))
-            except duckdb.Error as error:
-                if self._failure:  # DuckDB passes on only the text of an error in the stream
-                    raise self._failure from None
-                if isinstance(error, duckdb.ProgrammingError | duckdb.DataError):
-                    raise SourceError(f"cannot read {rows.origin}: {first_line(error)}") from None
-                raise
+            first = opening[0]
+            start = Start(first, len(opening) > 1, lambda sql: self._execute(rows, first, [first], sql))
+            return self._execute(rows, first, chain(opening, batches), sql_for(start))
+
+    def _execute(
+        self, rows: Rows, first: pyarrow.RecordBatch, batches: Iterable[pyarrow.RecordBatch], sql: str
+    ) -> list[tuple[Any, ...]]:
+        stream = pyarrow.RecordBatchReader.from_batches(first.schema, batches)
+        self._store.connection.register("incoming", stream.__arrow_c_stream__())
+        try:
+            return self._store.rows(sql)
+        except duckdb.Error as error:
+            if self._failure:  # DuckDB passes on only the text of an error in the stream
+                raise self._failure from None
+            if isinstance(error, duckdb.ProgrammingError | duckdb.DataError):
+                raise UnusableValue(f"cannot read {rows.origin}: {first_line(error)}") from None
+            raise
 
     def _numbered(self, batches: Iterator[pyarrow.RecordBatch]) -> Generator[pyarrow.RecordBatch, None, None]:
         try:
             for batch in _joined(batches):
                 start, self.next_seq = self.next_seq, self.next_seq + len(batch)
                 self._progress(self.next_seq - self._first_seq)
-                yield batch.append_column("#seq", pyarrow.array(numpy.arange(start, self.next_seq)))
+                flags = pyarrow.repeat(may_be_decomposed(batch), len(batch))
+                numbers = pyarrow.array(numpy.arange(start, self.next_seq))
+                yield batch.append_column("#seq", numbers).append_column("#may_be_decomposed", flags)
         except (Exception, KeyboardInterrupt) as error:
             self._failure = error
             raise

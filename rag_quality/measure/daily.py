@@ -6,7 +6,8 @@ from datetime import date
 
 from rag_quality.measure.scope import DAY, ROUTE, Row, Scope
 from rag_quality.rules import aggregates
-from rag_quality.rules.facts import BUCKET, BUCKETS
+from rag_quality.rules.columns import BUCKETS
+from rag_quality.rules.facts import BUCKET
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier, query
 from rag_quality.stats.levels import Series

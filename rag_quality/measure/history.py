@@ -19,7 +19,7 @@ from rag_quality.results.commands import Invocation
 from rag_quality.rules.aggregates import NEWEST, OLDEST, TURNS
 from rag_quality.rules.day_sums import stored_sums
 from rag_quality.rules.erased import editions_of
-from rag_quality.rules.facts import SETTLES_AFTER, late_columns
+from rag_quality.rules.facts import SETTLES_AFTER, columns_left_out, late_columns
 from rag_quality.rules.model import RuleSet
 from rag_quality.sqltext import literal
 from rag_quality.store.connection import Store
@@ -124,6 +124,5 @@ def _all_facts(store: Store, rules: RuleSet) -> Facts:
     sums, rows = stored_sums(store), lru_cache(REMEMBERED_QUERIES)(store.rows)
     extents = [(day.oldest, day.newest) for day in sums.days] or rows(f"select {OLDEST}, {NEWEST} from facts")
     oldest, newest = min(oldest for oldest, _ in extents), max(newest for _, newest in extents)
-    return Facts(
-        rows, rules, oldest.astimezone(UTC), newest.astimezone(UTC), "null", editions_of(store, rules).lost, sums
-    )
+    lost, left_out = editions_of(store, rules).lost, columns_left_out(store)
+    return Facts(rows, rules, oldest.astimezone(UTC), newest.astimezone(UTC), "null", lost, left_out, sums)

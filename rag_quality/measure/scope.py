@@ -1,6 +1,6 @@
 """A set of turns to analyse, and what is known about it before any metric is computed."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from rag_quality.messages import Note
 from rag_quality.rules import aggregates
+from rag_quality.rules.columns import BUCKETS
 from rag_quality.rules.day_sums import GRAIN, Day, DaySums, on_days, summing
-from rag_quality.rules.facts import BUCKET, BUCKETS, CLUSTER
+from rag_quality.rules.facts import BUCKET, CLUSTER
 from rag_quality.rules.guardrails import SET_BY
+from rag_quality.rules.masked import LEFT_OUT
 from rag_quality.rules.model import Metric, RuleSet
 from rag_quality.sqltext import identifier, literal, literals, query
 
@@ -51,6 +53,7 @@ class Facts(Struct, frozen=True):
     newest: datetime
     late_columns: str
     lost: dict[str, set[int]]  # by column, the editions of erased turns for which it has no value
+    left_out: set[str]  # the columns that some turns have no value for, as their text was masked before
     sums: DaySums  # a day counts as summed only if its sums held then
     final: dict[str, Any] = {}  # comparisons that are the same at any later time
 
@@ -185,6 +188,11 @@ class Scope(Struct, frozen=True, dict=True):
         """Whether some of these turns lost their text before the metric's rule could read it."""
         editions = self.source.lost.get(metric.column or "")
         return bool(editions and self.where(f"edition in ({literals(sorted(editions))})").count)
+
+    def left_out(self, columns: Iterable[str]) -> int:
+        """How many of these turns were masked before the rule of one of these columns could read them."""
+        lacked = literals(sorted(self.source.left_out.intersection(columns)))
+        return self.where(f"list_has_any({LEFT_OUT}, [{lacked}])").count if lacked else 0
 
     def missing(self, metric: Metric) -> Note | None:
         """Why these turns cannot show the metric, if they cannot."""

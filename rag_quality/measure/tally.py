@@ -9,7 +9,8 @@ from typing import Any
 from rag_quality.measure.curves import curves_of
 from rag_quality.measure.scope import DAY, ROUTE, Key, Row, Scope
 from rag_quality.rules import aggregates
-from rag_quality.rules.facts import BUCKET, BUCKETS, CLUSTER
+from rag_quality.rules.columns import BUCKETS
+from rag_quality.rules.facts import BUCKET, CLUSTER
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier, literal
 from rag_quality.stats.samples import Sample, Sums, merged

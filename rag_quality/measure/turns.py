@@ -10,6 +10,7 @@ from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.measure.history import History
 from rag_quality.measure.scope import Row, Scope
 from rag_quality.result import Result, Tabular, tabulate
+from rag_quality.rules.masked import LEFT_OUT
 from rag_quality.rules.model import RuleSet, contract_column, family, share_value
 from rag_quality.sqltext import identifier, literal, query
 
@@ -90,7 +91,7 @@ def listing(rules: RuleSet, name: str, *, invert: bool) -> Listing:
     if name in (contracts := list(map(contract_column, rules.contracts))):
         return Listing(identifier(name), f"answered and {negation}{identifier(name)}")
     if metric is None and name in rules.signals:
-        is_known = f"edition is null or {identifier(name)} is not null"
+        is_known = f"(edition is null and {LEFT_OUT} is null) or {identifier(name)} is not null"
         return Listing(identifier(name), f"{negation}{signal_holds(name)} and ({is_known})")
     if metric is None or bool(value) != (metric.kind == "share"):
         choices = (*rules.metrics, *rules.signals, *contracts)
@@ -108,12 +109,13 @@ def signal_holds(name: str) -> str:
 
 
 def timeline(history: History, turn_id: str) -> Timeline:
-    """The start of an id is enough, if only one turn has it."""
+    """By its id as logged or as stored. The start of a stored id is enough, if only one turn has it."""
     store, rules, wanted = history.store, history.rules, literal(turn_id)
-    found = store.rows(f"select seq, id from turns where starts_with(id, {wanted}) order by id != {wanted} limit 2")
+    store.define_hashes()
+    found = store.rows(query("measure/find_turn", wanted=wanted))
     if not found:
         raise UsageError(f"no turn has the id '{turn_id}'")
-    if found[1:] and found[0][1] != turn_id:
+    if found[1:] and not found[0][1]:
         raise UsageError(f"several turns have an id that starts with '{turn_id}'; give more of it")
     chosen = f"seq = {found[0][0]}"
     turn = store.value(

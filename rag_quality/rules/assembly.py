@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from rag_quality.config.model import MetricConfig, Settings
+from rag_quality.config.model import Config, MetricConfig, Settings
 from rag_quality.errors import ConfigError
 from rag_quality.rules.aggregates import IS_FINISHED
 from rag_quality.rules.contents import Contents
@@ -28,6 +28,7 @@ from rag_quality.rules.model import (
 )
 from rag_quality.rules.ordering import link
 from rag_quality.rules.packs import GateRole, load_pack
+from rag_quality.rules.parsing import parse_all
 from rag_quality.rules.scores import SCORES, score_metrics
 from rag_quality.sqltext import identifier, literal, literals
 from rag_quality.store.connection import Store
@@ -43,6 +44,7 @@ RESERVED = {
     "cluster_id",
     "conversation_bucket",
     "resumed_at",
+    "left_out",
     "day",
     "week",
 }
@@ -117,6 +119,14 @@ def assemble(store: Store, pack_name: str, settings: Settings, contents: Content
         events,
         contents.logged_since,
     )
+
+
+def names_read_by_user(store: Store, config: Config) -> set[str]:
+    """Whichever pack the traces turn out to call for."""
+    drafts = [Rule(name, sql, f"signals.{name}") for name, sql in config.signals.items()]
+    drafts += [Rule(name, own.applies, f"contracts.{name}.applies") for name, own in config.contracts.items()]
+    drafts += [rule for name, own in config.metrics.items() for rule in _metric_rules(name.lower(), own, True)]
+    return {name for found in parse_all(store, [(rule.place, rule.sql) for rule in drafts]) for name in found.names}
 
 
 def _known_since(metric: Metric, contents: Contents) -> datetime | None:

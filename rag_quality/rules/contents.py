@@ -28,24 +28,29 @@ def stored_contents(store: Store) -> Contents:
     return msgspec.convert(found, Contents)
 
 
+def known_events() -> list[str]:
+    return [event for name in PACK_NAMES for event in load_pack(name).events]
+
+
 def note_contents(store: Store, first_seq: int) -> None:
     """Add what the turns from `first_seq` on hold."""
+    for key, value in msgspec.structs.asdict(found_contents(store, "turns", first_seq)).items():
+        store.remember(key, msgspec.json.encode(value).decode())
+
+
+def found_contents(store: Store, table: str, first_seq: int = 0) -> Contents:
+    """What is noted already, and what that table of turns holds from `first_seq` on."""
     before = stored_contents(store)
-    known = literals(event for name in PACK_NAMES for event in load_pack(name).events)
-    events = {
-        *before.known_events,
-        *(name for (name,) in store.rows(query("known_events", first_seq=first_seq, known=known))),
-    }
+    named = store.rows(query("known_events", turns=table, first_seq=first_seq, known=literals(known_events())))
+    events = {*before.known_events, *(name for (name,) in named)}
     scores = {name.lower(): name for name in before.scores}
     if events.intersection(SCORE_EVENTS):
         since = first_seq if store.setting("scores") else 0  # a store from before there were score metrics
-        for (name,) in store.rows(query("rules/score_names", first_seq=since, scores=SCORES)):
+        for (name,) in store.rows(query("rules/score_names", turns=table, first_seq=since, scores=SCORES)):
             if name and len(scores) < MOST_SCORES:
                 scores.setdefault(name.lower(), name)
     moments = {
-        field: store.value(query("rules/logged_since", field=literal(field), fewest_nulls=FEWEST_NULLS))
+        field: store.value(query("rules/logged_since", turns=table, field=literal(field), fewest_nulls=FEWEST_NULLS))
         for field in LOGGED_LATER
     }
-    found = Contents(sorted(events), sorted(scores.values()), {field: at for field, at in moments.items() if at})
-    for key, value in msgspec.structs.asdict(found).items():
-        store.remember(key, msgspec.json.encode(value).decode())
+    return Contents(sorted(events), sorted(scores.values()), {field: at for field, at in moments.items() if at})

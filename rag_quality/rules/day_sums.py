@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from rag_quality.config.units import LATEST
 from rag_quality.rules import aggregates
-from rag_quality.rules.facts import BUCKET, BUCKETS, late_columns
+from rag_quality.rules.columns import BUCKETS
+from rag_quality.rules.facts import BUCKET, late_columns
 from rag_quality.rules.model import RuleSet
 from rag_quality.sqltext import identifier, literals, query
 from rag_quality.store.connection import Store

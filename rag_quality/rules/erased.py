@@ -38,9 +38,8 @@ class Editions(Struct, frozen=True):
 
 def editions_of(store: Store, rules: RuleSet) -> Editions:
     known, found = _stored_editions(store), Editions({}, {})
-    # Whether the next turn resumed this one is known only as far as `resumed` is, so that goes first.
     for rule in sorted(rules.rules.values() if known else (), key=lambda rule: rule.is_late):
-        used = {"resumed" if name == "resumed_next" else name for name in rule.names}
+        used = rule.rests_on
         lost = set(range(len(known))) if _reads_text(rule) else set()
         found.kept[rule.column] = [edition for edition, prints in enumerate(known) if rule.fingerprint in prints]
         found.lost[rule.column] = lost.union(*(found.lost.get(name, ()) for name in used)) - {*found.kept[rule.column]}
@@ -77,5 +76,8 @@ def _stored_editions(store: Store) -> list[list[str]]:
 
 
 def _reads_text(rule: Rule) -> bool:
-    reads_events = "events" in rule.names and re.search(r"(?i)\bevents\b", BY_NAME_ALONE.sub("", rule.sql))
-    return bool(rule.names & TEXT_FIELDS or reads_events)
+    return bool(rule.names & TEXT_FIELDS) or reads_event_text(rule)
+
+
+def reads_event_text(rule: Rule) -> bool:
+    return "events" in rule.names and bool(re.search(r"(?i)\bevents\b", BY_NAME_ALONE.sub("", rule.sql)))

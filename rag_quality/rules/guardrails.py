@@ -117,9 +117,9 @@ def _add_labels(rules: RulesConfig, settings: Settings) -> None:
         labels = read_labels(settings.resolve(settings.config.judge.labels))
         for word, wanted in (("pass", True), ("fail", False)):
             if ids := [turn for turn, passed in labels.items() if passed is wanted]:
-                cases.append(
-                    f"when id in (select unnest(from_json({literal(json.dumps(ids))}, '[\"varchar\"]'))) then '{word}'"
-                )
+                named = f"from_json({literal(json.dumps(ids))}, '[\"varchar\"]')"
+                spelled = f"select unnest(flatten([id_spellings(named) for named in {named}]))"
+                cases.append(f"when stored_id(id) in ({spelled}) then '{word}'")
     rules.signals["human_verdict"] = f"case {' '.join(cases)} when true then _logged_verdict end"
     rules.signals["labelled"] = "human_verdict is not null"
 

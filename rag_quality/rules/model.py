@@ -59,6 +59,11 @@ class Rule(Struct, frozen=True):
     events: frozenset[str] = frozenset()  # the names that it, or a rule that it uses, looks for
     fingerprint: str = ""
 
+    @property
+    def rests_on(self) -> set[str]:
+        """Whether the next turn resumed this one is known only as far as `resumed` is."""
+        return {"resumed" if name == "resumed_next" else name for name in self.names}
+
 
 class Metric(Struct, frozen=True):
     """Its column is null for a turn outside the denominator."""
@@ -112,6 +117,10 @@ class RuleSet(Struct, frozen=True, dict=True):
             if name in wanted:
                 wanted |= rule.names
         return [rule for name, rule in self.rules.items() if name in wanted]
+
+    def fields_behind(self, column: str) -> set[str]:
+        """The fields of a turn that the column's value depends on."""
+        return {name for rule in self.used_by(column) for name in rule.names} & {*NARROW_FIELDS, *WIDE_FIELDS}
 
     @cached_property
     def late_names(self) -> list[str]:

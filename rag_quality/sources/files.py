@@ -35,8 +35,8 @@ def is_sqlite_file(location: str) -> bool:
 class FileSource:
     """Each file is a part."""
 
-    def __init__(self, locations: list[str], events: EventsConfig) -> None:
-        self.name = ", ".join(_printable(location) for location in locations[:3]) + (", …" if locations[3:] else "")
+    def __init__(self, locations: list[str], events: EventsConfig, name: str | None = None) -> None:
+        self.name = name or ", ".join(map(_printable, locations[:3])) + (", …" if locations[3:] else "")
         self._locations, self._events = locations, events
         self._paths: dict[str, Path] = {}
         self._layouts: Layouts = {}
@@ -66,10 +66,7 @@ class FileSource:
             return
         for path in _expand(location):
             if path.is_file() and path.parts[:2] != ("/", "dev"):
-                status = path.stat()
-                # ctime moves even when a copy puts the old modification time back.
-                fingerprint = f"{status.st_size}/{status.st_mtime_ns}/{status.st_ctime_ns}"
-                yield _printable(str(path.resolve())), path, fingerprint
+                yield _printable(str(path.resolve())), path, _fingerprint(path)
             else:
                 with path.open("rb") as pipe:
                     yield self._spool("pipe", pipe)
@@ -81,6 +78,19 @@ class FileSource:
         spool.seek(0)
         digest = hashlib.file_digest(spool, "sha256").hexdigest()
         return f"{name} ({digest[:8]})", Path(f"/dev/fd/{spool.fileno()}"), digest
+
+
+def is_unchanged_file(part: str, fingerprint: str | None) -> bool:
+    try:
+        return Path(part).is_absolute() and _fingerprint(Path(part)) == fingerprint and os.access(part, os.R_OK)
+    except OSError:
+        return False
+
+
+def _fingerprint(path: Path) -> str:
+    """ctime moves even when a copy puts the old modification time back."""
+    status = path.stat()
+    return f"{status.st_size}/{status.st_mtime_ns}/{status.st_ctime_ns}"
 
 
 def _expand(location: str) -> list[Path]:

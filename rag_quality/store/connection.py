@@ -2,10 +2,13 @@
 
 import os
 import re
+import secrets
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,8 @@ from rag_quality.config.model import Config
 from rag_quality.errors import RagQualityError, StoreError, first_line
 from rag_quality.sqltext import literal, literals, query
 from rag_quality.store.files import cache_file, created_whole, owner_only, prepare_folder
+from rag_quality.store.keys import Keys
+from rag_quality.store.leftovers import removed_afterwards
 
 FORMAT = 2
 # Each holds a row group of text, and more than four do not fit in the default memory limit.
@@ -25,12 +30,31 @@ Tell = Callable[[str], None]
 
 
 class Store:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-        self.connection, self.path = connection, path
+    """`scratch_keys` makes it a one-off's, which has no file of keys beside it."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path, scratch_keys: Keys | None = None) -> None:
+        self.connection, self.path, self._scratch_keys = connection, path, scratch_keys
         self._functions: dict[str, Callable[[duckdb.DuckDBPyConnection], object]] = {}
         self._function_owners: list[object] = []
         self.is_frugal = False
         self._owner, self._free_slots = threading.get_ident(), threading.Semaphore(THREADS)
+
+    @property
+    def is_scratch(self) -> bool:
+        return self._scratch_keys is not None
+
+    @cached_property
+    def keys(self) -> Keys:
+        return self._scratch_keys or Keys.of_store(self.path)
+
+    @property
+    def macro_lifetime(self) -> str:
+        """For macros that hold a key. Other threads see only those that are not temporary, but they are saved."""
+        return "" if self.is_scratch else "temp"
+
+    def define_hashes(self) -> None:
+        values, ids = map(literal, self.keys)
+        self.rows(query("store/hashes", lifetime=self.macro_lifetime, values_key=values, ids_key=ids))
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Another thread sees what is committed, and no macros."""
@@ -62,16 +86,23 @@ class Store:
     def awaits_rewrite(self) -> bool:
         return bool(self.setting(REWRITE))
 
-    def define(self, name: str, function: Callable[..., Any], takes: list[str], gives: str) -> None:
-        """Make a Python function callable from SQL."""
+    def define(self, name: str, function: Callable[..., Any], takes: list[str], gives: str, **options: Any) -> None:
+        """Make a Python function callable from SQL. The options are those of DuckDB's `create_function`."""
         if name not in self._functions:
             self._functions[name] = lambda connection: connection.create_function(
-                name, function, [duckdb.sqltype(kind) for kind in takes], duckdb.sqltype(gives)
+                name, function, [duckdb.sqltype(kind) for kind in takes], duckdb.sqltype(gives), **options
             )
             self._functions[name](self.connection)
 
     def use_zone(self, zone: object) -> None:
         self.rows(f"set global timezone = {literal(str(zone))}")
+
+    @contextmanager
+    def writing_text(self) -> Iterator[None]:
+        """For text, zstd is the smallest and the quickest to write. A one-off's is not worth compressing."""
+        self.rows(f"set force_compression = '{'uncompressed' if self.is_scratch else 'zstd'}'")
+        yield
+        self.rows("set force_compression = 'auto'")
 
     @contextmanager
     def frugal(self) -> Iterator[None]:
@@ -104,25 +135,53 @@ class Store:
 @contextmanager
 def open_store(path: Path, config: Config, tell: Tell, *, writable: bool) -> Iterator[Store]:
     """Readers share the file and a writer has it alone. The store is made if it is not there."""
+    with _explained(path, config), owner_only(), ExitStack() as stack:
+        if not path.exists():
+            _create(path, config)
+        if writable:
+            stack.enter_context(removed_afterwards(_spill_folder(path)))
+        connection = stack.enter_context(_connect(path, config))
+        _attach_when_free(connection, path, config, tell, writable)
+        store = Store(connection, path)
+        if _format_of(store) < FORMAT:
+            _migrate(store, config, tell, writable)
+        if writable:
+            store.rows(f"set allowed_paths = [{literals(map(str, _draft_files(path)))}]")
+        _confine(store, config)
+        try:
+            yield store
+        except RagQualityError:
+            _finish(store, writable)
+            raise
+        _finish(store, writable)
+
+
+@contextmanager
+def open_scratch(config: Config, keys: Keys) -> Iterator[Store]:
+    """A one-off's store. Its file loses its name while still empty, so that it cannot outlive the process."""
+    folder = Path(tempfile.gettempdir()) / f"rag-quality-{secrets.token_hex(8)}"
+    path = folder / "once.duckdb"
+    with _explained(path, config), owner_only(), removed_afterwards(folder), _connect(path, config) as connection:
+        folder.mkdir(mode=0o700)
+        _attach(connection, path, f"{NEW_FILE}, recovery_mode 'no_wal_writes'")
+        with suppress(PermissionError):  # Windows keeps an open file's name
+            path.unlink()
+        connection.execute("pragma disable_checkpoint_on_shutdown; set wal_autocheckpoint = '1TB'")
+        connection.execute(schema())
+        store = Store(connection, path, keys)
+        _confine(store, config)
+        yield store
+
+
+def _confine(store: Store, config: Config) -> None:
+    store.use_zone(config.timezone)
+    store.rows("set enable_external_access = false")  # rules and queries reach no file and no network
+
+
+@contextmanager
+def _explained(path: Path, config: Config) -> Iterator[None]:
     try:
-        with owner_only():
-            if not path.exists():
-                _create(path, config)
-            with _connect(path, config) as connection:
-                _attach_when_free(connection, path, config, tell, writable)
-                store = Store(connection, path)
-                if _format_of(store) < FORMAT:
-                    _migrate(store, config, tell, writable)
-                store.use_zone(config.timezone)
-                if writable:
-                    store.rows(f"set allowed_paths = [{literals(map(str, _draft_files(path)))}]")
-                store.rows("set enable_external_access = false")  # rules and queries reach no file and no network
-                try:
-                    yield store
-                except RagQualityError:
-                    _finish(store, writable)
-                    raise
-                _finish(store, writable)
+        yield
     except duckdb.OutOfMemoryException:
         raise StoreError(f"this needs more than {config.memory_limit} of memory; raise memory_limit") from None
     except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
@@ -135,6 +194,10 @@ def open_store(path: Path, config: Config, tell: Tell, *, writable: bool) -> Ite
         raise StoreError(f"cannot use the store {path}: {error.strerror}") from None
 
 
+def _spill_folder(path: Path) -> Path:
+    return Path(f"{path}.{os.getpid()}.tmp")
+
+
 def _connect(path: Path, config: Config) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(
         config={
@@ -143,7 +206,7 @@ def _connect(path: Path, config: Config) -> duckdb.DuckDBPyConnection:
             "memory_limit": config.memory_limit,
             "preserve_insertion_order": False,
             "python_enable_replacements": False,
-            "temp_directory": f"{path}.{os.getpid()}.tmp",
+            "temp_directory": str(_spill_folder(path)),
             "threads": THREADS,
             "write_buffer_row_group_count": 1,
         }
@@ -183,14 +246,14 @@ def _finish(store: Store, writable: bool) -> None:
 
 
 def schema() -> str:
-    return query("schema", spans=query("store/spans"))
+    return query("schema", spans=query("store/spans"), format=FORMAT)
 
 
 def _create(path: Path, config: Config) -> None:
     prepare_folder(path)
     with created_whole(path) as draft, _connect(path, config) as connection:
         _attach(connection, draft, NEW_FILE)
-        connection.execute(f"begin; {schema()} insert into meta values ('format', '{FORMAT}'); commit")
+        connection.execute(f"begin; {schema()} commit")
         connection.execute("checkpoint")
 
 

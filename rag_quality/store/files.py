@@ -56,9 +56,8 @@ def secret_key(store: Path) -> str:
     return key_file.read_text(encoding="ascii").strip()
 
 
-def share_key(store: Path, new_store: Path) -> None:
-    with owner_only():
-        _key_file(new_store).write_text(secret_key(store), encoding="ascii")
+def existing_key(store: Path) -> str | None:
+    return secret_key(store) if _key_file(store).exists() else None
 
 
 def _key_file(store: Path) -> Path:

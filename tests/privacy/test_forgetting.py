@@ -1,3 +1,4 @@
+import json
 import secrets
 import shutil
 import stat
@@ -10,7 +11,7 @@ import pytest
 from rag_quality.store import connection
 from tests.questions import ago
 from tests.rows import COMMAND, assert_matches_key, configure, counts, plain, read, write
-from tests.spans import otlp, trace
+from tests.spans import langfuse, otlp, trace
 
 STORE = Path(".rag-quality/traces.duckdb")
 SOURCE = 'source.path = "traces.jsonl"\n'
@@ -182,3 +183,77 @@ def test_prune_erases_nothing_unless_told_what(cli):
 def test_sql_works_when_its_own_catch_up_erases_text(cli):
     configure(f'retention.text = "1d"\nsource.path = "{write([plain(question="old news")])}"')
     assert cli("sql", "select question from turns", "--format", "json").json["rows"] == [[None]]
+
+
+def test_one_users_text_is_erased_for_good(cli, report, greppable):
+    def rows(user, marker, name):
+        spans = [span | {"output": {"answer": marker}} for span in trace(len(user))]
+        return [plain(("step", {"said": marker}), id=name, user_id=user, question=f"rent {marker}")], [
+            langfuse(span) | {"user_id": user if span["parent"] is None else None} for span in spans
+        ]
+
+    configure('source.path = "*.jsonl"\n' + SIGNAL)
+    (mine, my_spans), (theirs, their_spans) = rows("kim", OLD, "a"), rows("other", RECENT, "b")
+    write([*mine, *theirs, plain(user_id="kim", started_at=OLD)])
+    write(my_spans + their_spans, "spans.jsonl")
+    before = report()["metrics"]
+    assert cli("prune", "--user", "kim", "--dry-run", "--format", "json").json["texts"] == 2 and on_disk(OLD)
+    assert cli("prune", "--user", "kim", "--format", "json").json["texts"] == 2
+    assert not on_disk(OLD) and on_disk(RECENT) and not on_disk("kim ") and report()["metrics"] == before
+    write([*theirs, *mine, mine[0] | {"id": "later"}, plain(user_id="kim", started_at=OLD)])
+    write(their_spans + my_spans, "spans.jsonl")
+    assert counts(report(), "rent") == (3, 5)
+    assert not on_disk(OLD) and on_disk(RECENT)
+    assert cli("prune", "--user", "kim", "--turns").fails_with("--user")
+
+
+def test_what_rejected_rows_quote_is_erased(cli, report, greppable):
+    configure(SOURCE)
+    old, recent = (plain(started_at=ago(days=days), status=marker) for days, marker in ((40, OLD), (1, RECENT)))
+    write(rows := [*turns()[2:], old, recent, plain(started_at=OLD)])
+    report()
+    cli("prune", "--older-than", "30d")
+    causes = [reject["cause"] for reject in report()["rejects"]]
+    assert not on_disk(OLD) and [RECENT in cause for cause in causes] == [False, True, False]
+    write(rows[::-1])
+    assert report()["rows"]["rejected"] == 3 and not on_disk(OLD)
+
+
+def hook(prompt):
+    subprocess.run([COMMAND, "hook"], input=json.dumps({"prompt": prompt}).encode(), check=True)
+
+
+def log_with_an_old_prompt(days):
+    hook(f"explain {OLD}")
+    log = STORE.with_name("prompts.jsonl")
+    write([row | {"timestamp": ago(days=days)} for row in read(log)], log)
+    return log
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_kept"),
+    [(None, False), ("", False), ('retention.text = "30d"', True), ('retention.text = "forever"', True)],
+)
+def test_the_hook_erases_old_prompts_from_its_log(report, setting, is_kept):
+    if setting is not None:
+        configure(setting)
+    log = log_with_an_old_prompt(days=8)
+    hook(f"explain {RECENT}")
+    assert (OLD in log.read_text(), RECENT in log.read_text()) == (is_kept, True)
+    assert report(log)["turns"]["finished"] == 1 + is_kept
+
+
+@pytest.mark.parametrize(("days", "command"), [(8, ["ingest"]), (3, ["prune", "--older-than", "2d"])])
+def test_the_hooks_log_is_erased_with_the_store(cli, report, greppable, days, command):
+    configure('source.path = ".rag-quality/prompts.jsonl"')
+    log_with_an_old_prompt(days)
+    cli("ingest")
+    assert cli(*command).code == 0 and not on_disk(OLD)
+    assert report()["turns"]["finished"] == 1
+
+
+def test_another_programs_log_is_never_changed(cli):
+    source = write([{"display": f"explain {OLD}", "prompt": OLD, "timestamp": ago(days=9), "pastedContents": {}}])
+    before = Path(source).read_bytes()
+    cli("ingest", source)
+    assert cli("prune", "--older-than", "1d").code == 0 and Path(source).read_bytes() == before

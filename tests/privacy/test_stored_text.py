@@ -64,3 +64,17 @@ def test_sql_only_reads_the_store(cli, report, query):
     configure(f'[source]\npath = "{write([turn()])}"')
     assert cli("sql", query).fails_with()
     assert report("--no-sync")["turns"]["finished"] == 1
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_escapes_hide_nothing_from_the_masker(depth):
+    held = {"to": "홍길동@example.com", "said": 'a "quote" \\ 😀\n'}
+    for _ in range(depth):
+        held = json.dumps(held)
+    Project().ingest(write([plain(("mail", {"args": held}))]))
+    stored = Project().sql_rows("select events[1].attributes ->> 'args' from turns").rows[0][0]
+    for _ in range(depth):
+        stored = json.loads(stored)
+    assert (
+        stored["said"] == 'a "quote" \\ 😀\n' and stored["to"].endswith("@masked.invalid") and "길" not in stored["to"]
+    )

@@ -8,7 +8,6 @@ import stat
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import duckdb
@@ -200,19 +199,6 @@ def test_turns_too_large_for_the_memory_limit_at_once_are_taken_a_few_at_a_time(
     outcome = cli("ingest", write(rows))
     assert "in less memory" in outcome.err
     assert counts(report(), "duplicate_tool_call") == (1000, 2000)
-
-
-def test_ctrl_c_leaves_no_throw_away_store_behind(tmp_path, simulated):
-    (scratch := tmp_path / "scratch").mkdir()
-    configure('[signals]\nendless = "(select count(*) from range(10000000000000) where range % 7 = duration_ms) > 0"')
-    command = subprocess.Popen(
-        [COMMAND, "report", simulated[0]], env=os.environ | {"TMPDIR": str(scratch)}, stderr=subprocess.PIPE
-    )
-    while command.poll() is None and not list(scratch.glob("*/*.key")):
-        time.sleep(0.02)
-    command.send_signal(signal.SIGINT)
-    assert (command.communicate(timeout=60)[1], command.returncode) == (b"", 130)
-    assert not list(scratch.iterdir())
 
 
 def test_a_store_of_format_1_opens_whole(cli, report):

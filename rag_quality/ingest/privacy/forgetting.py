@@ -7,22 +7,27 @@ from msgspec import Struct
 from rag_quality.config.model import Config
 from rag_quality.config.units import EARLIEST
 from rag_quality.ingest.mapping import stored_mappings
+from rag_quality.ingest.privacy.prompt_log import PROMPT_LOG_TEXT
 from rag_quality.ingest.results import Pruned
 from rag_quality.rules.erased import keep_values
 from rag_quality.rules.model import RuleSet
 from rag_quality.rules.packs import PROMPT_LOG
-from rag_quality.sqltext import literal, query
+from rag_quality.sqltext import literal, literals, query
 from rag_quality.store.connection import Store
 
-PROMPT_LOG_TEXT = timedelta(days=7)
+QUOTE = "(?s) '.*'"  # in the cause of a rejected row
 GRACE = timedelta(hours=1)  # erasing rewrites the whole store, so it is not done for each turn that comes of age
 
 
 class Cutoffs(Struct, frozen=True):
-    """The moments before which text, and whole turns, are erased."""
+    """The moments before which text, and whole turns, are erased; and the users, by their hashes, whose text all is."""
 
     text: datetime = EARLIEST
     turns: datetime = EARLIEST
+    users: frozenset[str] = frozenset()
+
+    def joined(self, other: "Cutoffs") -> "Cutoffs":
+        return Cutoffs(max(self.text, other.text), max(self.turns, other.turns), self.users | other.users)
 
     @property
     def latest(self) -> datetime:
@@ -33,13 +38,33 @@ class Cutoffs(Struct, frozen=True):
         return f"started_at < {literal(self.turns)}"
 
     @property
+    def of_users(self) -> str:
+        return f"user_id in ({literals(sorted(self.users))})" if self.users else "false"
+
+    @property
     def text_only(self) -> str:
-        return f"started_at < {literal(self.text)} and not {self.whole_turns} and edition is null"
+        is_due = f"started_at < {literal(self.text)} or seq in (select seq from turns where {self.of_users})"
+        return f"({is_due}) and not {self.whole_turns} and edition is null"
+
+    @property
+    def quotes(self) -> str:
+        """SQL over `rejects`. A rejected row may have no time, and its cells may have shifted to any column."""
+        is_due = "true" if self.users else f"coalesce(started_at < {literal(self.latest)}, true)"
+        return f"{is_due} and regexp_matches(cause, {literal(QUOTE)})"
 
 
 def past_cutoffs(store: Store) -> Cutoffs:
-    stored = (store.setting(f"{name}_erased_before") for name in Cutoffs.__struct_fields__)
-    return Cutoffs(*(datetime.fromisoformat(moment) if moment else EARLIEST for moment in stored))
+    text, turns = (store.setting(f"{name}_erased_before") for name in ("text", "turns"))
+    return Cutoffs(
+        datetime.fromisoformat(text) if text else EARLIEST,
+        datetime.fromisoformat(turns) if turns else EARLIEST,
+        frozenset((store.setting("users_erased") or "").split()),
+    )
+
+
+def cutoffs_for_user(store: Store, user_id: str) -> Cutoffs:
+    store.define_hashes()
+    return Cutoffs(users=frozenset([store.value(f"select keyed_hash({literal(user_id.strip())})")]))
 
 
 def is_known_prompt_log(store: Store, config: Config) -> bool:
@@ -57,10 +82,21 @@ def due_cutoffs(store: Store, config: Config, grace: timedelta = GRACE) -> Cutof
     if ages == (None, None):
         return None
     now, overdue = (
-        Cutoffs(*(EARLIEST if age is None else datetime.now(UTC) - age - delay for age in ages))
-        for delay in (timedelta(), grace)
+        Cutoffs(text=_before(ages[0], delay), turns=_before(ages[1], delay)) for delay in (timedelta(), grace)
     )
-    return now if count_erased(store, overdue).is_any else None
+    return now if _has_any(store, overdue) else None
+
+
+def _before(age: timedelta | None, delay: timedelta) -> datetime:
+    return EARLIEST if age is None else max(datetime.now(UTC) - age - delay, EARLIEST)
+
+
+def _has_any(store: Store, cutoffs: Cutoffs) -> bool:
+    if cutoffs == Cutoffs():
+        return False
+    return count_erased(store, cutoffs).is_any or bool(
+        store.value(f"select count(*) from rejects where {cutoffs.quotes}")
+    )
 
 
 def count_erased(store: Store, cutoffs: Cutoffs) -> Pruned:
@@ -70,16 +106,27 @@ def count_erased(store: Store, cutoffs: Cutoffs) -> Pruned:
 
 def forget(store: Store, rules: RuleSet, asked: Cutoffs | None) -> Pruned:
     """Erase up to these cutoffs and any earlier ones. Call in a transaction, with the facts up to date."""
-    past, asked = past_cutoffs(store), asked or Cutoffs()
-    cutoffs = Cutoffs(max(past.text, asked.text), max(past.turns, asked.turns))
-    if cutoffs == Cutoffs() or not ((pruned := count_erased(store, cutoffs)).is_any or cutoffs != past):
+    past = past_cutoffs(store)
+    cutoffs = past.joined(asked or Cutoffs())
+    if cutoffs == past and not _has_any(store, cutoffs):
         return Pruned()
-    for name in Cutoffs.__struct_fields__:
-        store.remember(f"{name}_erased_before", getattr(cutoffs, name).isoformat())
+    pruned = count_erased(store, cutoffs)
+    store.remember("text_erased_before", cutoffs.text.isoformat())
+    store.remember("turns_erased_before", cutoffs.turns.isoformat())
+    store.remember("users_erased", " ".join(sorted(cutoffs.users)))
     store.rows(f"create or replace temp table erasing as select seq from facts where {cutoffs.text_only}")
     if pruned.texts:
         keep_values(store, rules, cutoffs.text_only)
-    store.rows(query("erase", whole_turns=cutoffs.whole_turns, before=literal(cutoffs.latest)))
+    store.rows(
+        query(
+            "erase",
+            whole_turns=cutoffs.whole_turns,
+            before=literal(cutoffs.latest),
+            earliest=literal(EARLIEST),
+            of_users=cutoffs.of_users,
+        )
+    )
+    store.rows(f"update rejects set cause = regexp_replace(cause, {literal(QUOTE)}, '') where {cutoffs.quotes}")
     store.mark_for_rewrite()
     return pruned
 
@@ -89,7 +136,8 @@ def drop_forgotten(store: Store, first_seq: int, has_other_start: str) -> int:
     past = past_cutoffs(store)
     if past == Cutoffs():
         return 0
-    if store.value(f"select count(*) from turns where seq >= {first_seq} and started_at < {literal(past.latest)}"):
+    is_due = f"seq >= {first_seq} and (started_at < {literal(past.latest)} or {past.of_users})"
+    if any(store.value(f"select count(*) from {table} where {is_due}") for table in ("turns", "spans")):
         store.mark_for_rewrite()  # even a row that is rejected has been written
     erased = "select id from turns where seq in (select seq from kept)"
     is_erased = query("ingest/is_erased", has_other_start=has_other_start)

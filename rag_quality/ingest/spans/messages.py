@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from typing import Any
 
 from rag_quality.ingest.privacy.masking import Masked
@@ -51,7 +52,10 @@ def said(candidates: list[Masked], field: str) -> Masked:
     for candidate in candidates:
         if text := _found(candidate["text"], field, 0):
             # What was masked may have been elsewhere in the wrapper, such as in the system prompt.
-            return {"text": text, "kinds": [kind for kind in candidate["kinds"] if shows(kind, text)]}
+            return {
+                "text": unicodedata.normalize("NFC", text),
+                "kinds": [kind for kind in candidate["kinds"] if shows(kind, text)],
+            }
     return {"text": "", "kinds": []}
 
 

@@ -1,6 +1,4 @@
-"""Writes the SQL that turns a source's rows into masked spans."""
-
-import pyarrow
+"""Writes the SQL that turns a source's rows into spans."""
 
 from rag_quality.config.model import SourceConfig
 from rag_quality.errors import ConfigError, SourceError
@@ -38,7 +36,7 @@ def define_span_macros(store: Store) -> None:
     store.rows(query("spans/macros"))
 
 
-def spans_sql(rows: Rows, _: pyarrow.RecordBatch, config: SourceConfig) -> str:
+def spans_sql(rows: Rows, config: SourceConfig) -> str:
     pairs = ", ".join(f"{literal(column)}, {identifier(column)}" for column in rows.columns)
     document, source = ("json", json_lines()) if rows.is_json else (f"json_object({pairs})", filled_rows(rows.columns))
     documents = query("spans/documents", document=document, rows=source)
@@ -48,7 +46,7 @@ def spans_sql(rows: Rows, _: pyarrow.RecordBatch, config: SourceConfig) -> str:
     if rows.spans in ("otlp", "phoenix"):
         mapped = query("spans/conventions", spans=mapped)
     return query(
-        "spans/insert",
+        "spans/logged",
         spans=mapped,
         is_private=is_private_event(),
         case_key=literal(rf"(?i)(?:^|\.){CASE_NAME}$"),

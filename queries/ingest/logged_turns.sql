@@ -1,7 +1,6 @@
--- One row: a source row as a masked turn, or with the problem that makes it unusable.
-insert into turns by name
+-- One row: a source row as a turn, not yet masked, or with the problem that makes it unusable.
 with fields as (
-    select "#seq" as seq, "#part" as part, "#line" as line, "#problem" as problem, {{fields}}
+    select "#seq" as seq, "#part" as part, "#line" as line, "#problem" as problem, "#may_be_decomposed" as may_be_decomposed, {{fields}}
     from ({{rows}})
 ),
 
@@ -24,9 +23,7 @@ parsed as (
         written_time(updated_at, {{day_first}}) as updated,
         {{numbers}},
         if(status is null, if(is_error(error), 'failed', 'success'), known_status(status)) as known_status,
-        coalesce(parsed_events, case when events is not null and not too_deep(events) then {{usual_events}} end) as usual,
-        cleaned_with_kinds(question) as clean_question,
-        cleaned_with_kinds(answer) as clean_answer
+        coalesce(parsed_events, case when events is not null and not too_deep(events) then {{usual_events}} end) as usual
     from screened
 ),
 
@@ -71,9 +68,9 @@ named as (
     select
         *,
         list_transform(logged, lambda event: {
-            'name': cleaned(coalesce(event.name, event.title, event.type)),
-            'kind': cleaned(coalesce(event.kind, event.type)),
-            'detail': without_user(event.detail, user_id),
+            'name': composed(coalesce(event.name, event.title, event.type), may_be_decomposed),
+            'kind': composed(coalesce(event.kind, event.type), may_be_decomposed),
+            'detail': composed(event.detail, may_be_decomposed),
             'at': parsed_time(event.at),
             'attributes': coalesce(unquoted(event.attributes), unquoted(event.payload))
         }) as named_events
@@ -99,36 +96,36 @@ select
         when numbers.duration_ms is null and not says_none(duration_ms) then 'duration_ms ' || quoted(duration_ms) || ' is not a number'
     end as problem,
     case
-        when id is not null then stored_id(id)
+        when id is not null then id
         -- Without an id a turn is known by its content, however that was spaced or ordered.
         when is_usable(started) then 'row-' || md5(json_normalize(json_strip_nulls(json_array(
             epoch_us(started), session_id, user_id, question, answer, route, model, prompt_version, known_status,
             duration, tokens_in, tokens_out, cost, logged, attributes
         ))))
     end as id,
-    stored_id(case_id) as case_id,
-    stored_session(session_id, user_id) as session_id,
-    keyed_hash(user_id) as user_id,
+    case_id,
+    session_id,
+    user_id,
     started as started_at,
     updated as updated_at,
     coalesce(duration, {{duration_from_times}}) as duration_ms,
     known_status as status,
-    cleaned(route) as route,
-    cleaned(model) as model,
-    cleaned(prompt_version) as prompt_version,
-    clean_question.text as question,
-    clean_answer.text as answer,
+    composed(route, may_be_decomposed) as route,
+    composed(model, may_be_decomposed) as model,
+    composed(prompt_version, may_be_decomposed) as prompt_version,
+    composed(question, may_be_decomposed) as question,
+    composed(answer, may_be_decomposed) as answer,
     try_cast(tokens_in as bigint) as input_tokens,
     try_cast(tokens_out as bigint) as output_tokens,
     cost as cost_usd,
-    cleaned_json(attributes, user_id) as attributes,
+    composed_json(attributes, may_be_decomposed) as attributes,
     coalesce(list_transform(named_events, lambda event: {
         'name': event.name,
         'kind': event.kind,
-        'detail': cleaned(event.detail),
+        'detail': event.detail,
         'at': event.at,
-        'attributes': case when {{is_private}} then null else cleaned_json(event.attributes, user_id) end
+        'attributes': case when {{is_private}} then null else composed_json(event.attributes, may_be_decomposed) end
     }), []) as events,
-    {'question': clean_question.kinds, 'answer': clean_answer.kinds} as masked,
+    null::struct(question varchar[], answer varchar[]) as masked,
     {'absent': absent, 'nulls': nulls, 'unreadable': unreadable} as unknown
 from named

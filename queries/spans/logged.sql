@@ -1,5 +1,4 @@
--- One row: a masked span, or one with the problem that makes it unusable. A map need not give every column.
-insert into spans by name
+-- One row: a span, not yet masked, or one with the problem that makes it unusable. A map need not give every column.
 with mapped as (
     {{spans}}
 ),
@@ -33,7 +32,7 @@ scored as (
         if(score is null, role, 'score') as role,
         if(score is null, trace_id, score.trace_id) as trace_id,
         if(score is null, span_id, 'score ' || score.id) as span_id,
-        if(score is null, parent_id, stored_id(score.span_id)) as parent_id,
+        if(score is null, parent_id, score.span_id) as parent_id,
         if(score is null, started_at, score.given_at) as started_at,
         if(score is null, updated_at, score.updated_at) as updated_at,
         if(score is null, entries, []) as entries,
@@ -45,7 +44,8 @@ scored as (
 parsed as (
     select
         *,
-        {'name': cleaned(name), 'kind': cleaned(kind)} as event,
+        origin.may_be_decomposed as may_be_decomposed,
+        {'name': composed(name, may_be_decomposed), 'kind': composed(kind, may_be_decomposed)} as event,
         parsed_time(started_at) as started,
         parsed_time(ended_at) as ended,
         -- Exports write 0 where they know nothing.
@@ -76,17 +76,7 @@ parsed as (
 
 -- A macro repeats its argument's text, so each step has a select of its own.
 written as (
-    select * exclude (entries, kept), as_object(kept) as attributes from parsed
-),
-
-anonymous as (
-    select * replace (
-        without_user_ids(attributes) as attributes,
-        without_user_ids(input) as input,
-        without_user_ids(output) as output,
-        [mark(found.name, found.kind, found.at, without_user_ids(found.attributes)) for found in coalesce(marks, [])] as marks
-    )
-    from written
+    select * exclude (entries, kept) replace (coalesce(marks, []) as marks), as_object(kept) as attributes from parsed
 )
 
 select
@@ -100,7 +90,7 @@ select
         when not is_usable(started) and (started_at is not null or role = 'line' or (ended is null and role = 'span'))
             then 'no usable time: a span starts at ' || coalesce(quoted(started_at), 'no time')
     end as problem,
-    stored_id(trace_id) as trace_id,
+    trace_id,
     md5_number_lower(to_json((
         span_id, parent_id, name, epoch_us(started), epoch_us(ended), updated_at, status, detail, input, output, model, session_id, prompt_version,
         input_tokens, output_tokens, cost_usd, attributes, [(found.name, found.attributes) for found in marks]
@@ -110,7 +100,7 @@ select
     role,
     event.name as name,
     event.kind as kind,
-    cleaned(detail) as detail,
+    composed(detail, may_be_decomposed) as detail,
     case when role != 'score' or is_usable(started) then started end as started_at,
     case when is_usable(ended) then ended end as ended_at,
     parsed_time(updated_at) as updated_at,
@@ -119,16 +109,16 @@ select
     coalesce(is_interrupt, false) or coalesce(regexp_matches(detail, '(Graph|Node)Interrupt|^\(?Interrupt\(') or contains(output, '"__interrupt__"'), false)
         as is_interrupt,
     is_langgraph,
-    stored_id(coalesce(case_id, named_case_id)) as case_id,
-    stored_session(session_id, user_id) as session_id,
-    keyed_hash(user_id) as user_id,
-    cleaned_with_kinds(input) as input,
-    cleaned_with_kinds(output) as output,
-    cleaned(route) as route,
-    cleaned(model) as model,
-    cleaned(prompt_name) as prompt_name,
-    cleaned(prompt_version) as prompt_version,
-    cleaned(version) as version,
+    coalesce(case_id, named_case_id) as case_id,
+    session_id,
+    user_id,
+    {'text': composed(input, may_be_decomposed), 'kinds': []::varchar[]} as input,
+    {'text': composed(output, may_be_decomposed), 'kinds': []::varchar[]} as output,
+    composed(route, may_be_decomposed) as route,
+    composed(model, may_be_decomposed) as model,
+    composed(prompt_name, may_be_decomposed) as prompt_name,
+    composed(prompt_version, may_be_decomposed) as prompt_version,
+    composed(version, may_be_decomposed) as version,
     -- It is only ever compared, so a hash will do.
     md5(coalesce(response_id, case when is_model_call(kind, model) then nullif(regexp_extract(left(output, 200), '^\{"id": ?"([^"]+)"', 1), '') end))
         as response_id,
@@ -145,8 +135,8 @@ select
         -- Below the root, a span that no web or database library wrote is a step of the application's own.
         else parent_id is null or regexp_matches(attributes, '"(http|url|asgi|next|express|db|rpc|net|network|messaging)\.')
     end as is_empty,
-    case when {{is_private}} then null else cleaned_json(attributes::json, user_id) end as attributes,
+    case when {{is_private}} then null else composed(attributes, may_be_decomposed)::json end as attributes,
     [
-        mark(cleaned(found.name), found.kind, found.at, cleaned_json(found.attributes, user_id)) for found in marks
+        mark(composed(found.name, may_be_decomposed), found.kind, found.at, composed_json(found.attributes, may_be_decomposed)) for found in marks
     ] as marks
-from anonymous
+from written

@@ -1,0 +1,68 @@
+-- JSON that is held as text may spell any character as an escape.
+create or replace {{lifetime}} macro unescaped(text) as case when contains(text, '\u') then unescape(text) else text::varchar end;
+
+-- Nearly all text needs nothing, so a quick pattern decides which goes to the masker.
+create or replace {{lifetime}} macro is_suspect(text) as regexp_matches(unescaped(text), {{suspect}});
+
+create or replace {{lifetime}} macro masked_text(text) as case when is_suspect(text) then mask(text).text else text end;
+
+create or replace {{lifetime}} macro masked_with_kinds(text) as
+    case when is_suspect(text) then mask(text) else {'text': text, 'kinds': []::varchar[]} end;
+
+create or replace {{lifetime}} macro masked_json(document) as
+    case when is_suspect(document) then mask(document).text::json else document end;
+
+create or replace {{lifetime}} macro names_user(text, user_id) as coalesce(
+    case when strlen(user_id) = length(user_id) then contains(text, user_id) else contains(unescaped(text), user_id) end, false
+);
+
+-- A user's id, unless it is so short or so common that text holds it by chance.
+create or replace {{lifetime}} macro telling_id(user_id) as
+    case
+        when strlen(user_id) < 4 or (strlen(user_id) < 6 and regexp_full_match(user_id, '\d+')) then null
+        when lower(user_id) not in ({{everyday_ids}}) then user_id
+    end;
+
+-- An id that is a word or a number is replaced only where it stands by itself.
+create or replace {{lifetime}} macro without_user(text, user_id) as
+    case
+        when not names_user(text, user_id) then text
+        when strlen(user_id) < 6 or regexp_matches(user_id, '^\d+$|^[A-Za-z]+$|[^ -~]') then replace_word(text, user_id, keyed_hash(user_id))
+        else replace(text, user_id, keyed_hash(user_id))
+    end;
+
+create or replace {{lifetime}} macro anonymous_text(text, user_id) as
+    case
+        when names_user(text, user_id) then [without_user(masked, user_id) for masked in [masked_text(text)]][1]
+        else masked_text(text)
+    end;
+
+create or replace {{lifetime}} macro anonymous_json(document, user_id) as
+    case
+        when names_user(document, user_id) then try_cast([masked_text(text) for text in [without_user(document::varchar, user_id)]][1] as json)
+        else masked_json(document)
+    end;
+
+-- A span may carry its user's id deep in its metadata without naming a user itself.
+create or replace {{lifetime}} macro without_user_keys(document) as
+    case
+        when contains(document, 'ser') then regexp_replace(document, '([uU]ser[._]?[iI]d\\*": ?\\*")[^"\\]*', '\1', 'g')
+        else document
+    end;
+
+create or replace {{lifetime}} macro stored_session(session_id, user_id) as
+    case
+        when session_id = user_id or (strlen(user_id) >= 6 and contains(session_id, user_id)) then keyed_hash(session_id)
+        -- One UUID in twenty looks enough like a phone number to be sent to the masker for nothing.
+        when regexp_full_match(session_id, '(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}') then session_id
+        when masked_text(session_id) != session_id then keyed_hash(session_id)
+        else session_id
+    end;
+
+-- A user may be named as one of the agent's own tools, tiers or routes is. That word then says nothing of who asked.
+create or replace {{lifetime}} macro id_to_hide(user_id, route, events) as
+    case when user_id is distinct from route and len([
+        1 for event in events
+        if case when contains(event.attributes, user_id)
+            then contains(array_to_string(json_extract_string(event.attributes, ['tool', 'toolName', 'tier']), ' '), user_id) end
+    ]) = 0 then telling_id(user_id) end;

@@ -1,0 +1,58 @@
+-- One row: a span as it may be stored or shown. Often only one span of a trace names the user.
+with users as (
+    select trace_id, min(user_id) as trace_user, string_agg(distinct coalesce(attributes ->> 'tool', name)) filter (kind = 'tool') as tools
+    from {{spans}}
+    group by trace_id
+),
+
+with_user as (
+    select
+        logged.*,
+        case when not coalesce(contains(tools, coalesce(user_id, trace_user)), false) then telling_id(coalesce(user_id, trace_user)) end
+            as hidden_id,
+        without_user_keys(input.text) as plain_input,
+        without_user_keys(output.text) as plain_output,
+        without_user_keys(attributes::varchar) as plain_attributes,
+        [struct_update(found, attributes := without_user_keys(found.attributes)::json) for found in marks] as plain_marks
+    from {{spans}} as logged
+    left join users using (trace_id)
+),
+
+with_kinds as (
+    select *, masked_with_kinds(plain_input) as given, masked_with_kinds(plain_output) as gave from with_user
+),
+
+hidden as (
+    select
+        * exclude (hidden_id, plain_input, plain_output, plain_attributes, plain_marks, given, gave) replace (
+            stored_id(trace_id) as trace_id,
+            if(role = 'score', stored_id(parent_id), parent_id) as parent_id,
+            stored_id(case_id) as case_id,
+            stored_session(session_id, user_id) as session_id,
+            keyed_hash(user_id) as user_id,
+            masked_text(problem) as problem,
+            masked_text(name) as name,
+            masked_text(kind) as kind,
+            anonymous_text(detail, hidden_id) as detail,
+            {'text': without_user(given.text, hidden_id), 'kinds': given.kinds} as input,
+            {'text': without_user(gave.text, hidden_id), 'kinds': gave.kinds} as output,
+            masked_text(route) as route,
+            masked_text(model) as model,
+            masked_text(prompt_name) as prompt_name,
+            masked_text(prompt_version) as prompt_version,
+            masked_text(version) as version,
+            anonymous_json(try_cast(plain_attributes as json), hidden_id) as attributes,
+            [
+                struct_update(found, name := masked_text(found.name), attributes := anonymous_json(found.attributes, hidden_id))
+                for found in plain_marks
+            ] as marks
+        ),
+        hash(name, kind, detail, input.text, output.text, route, model, prompt_name, prompt_version, version, attributes, marks) as logged
+    from with_kinds
+)
+
+select * exclude (logged) replace (
+    logged != hash(name, kind, detail, input.text, output.text, route, model, prompt_name, prompt_version, version, attributes, marks)
+        as is_masked
+)
+from hidden

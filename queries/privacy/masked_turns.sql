@@ -1,0 +1,29 @@
+-- One row: a turn as it may be stored or shown. `logged` has the fields that masking may have changed, as they were.
+with with_user as (
+    select *, id_to_hide(user_id, route, events) as hidden_id, masked_with_kinds(question) as asked, masked_with_kinds(answer) as replied
+    from ({{turns}})
+)
+
+select
+    * exclude (hidden_id, asked, replied) replace (
+        stored_id(id) as id,
+        stored_id(case_id) as case_id,
+        stored_session(session_id, user_id) as session_id,
+        keyed_hash(user_id) as user_id,
+        masked_text(route) as route,
+        masked_text(model) as model,
+        masked_text(prompt_version) as prompt_version,
+        without_user(asked.text, hidden_id) as question,
+        without_user(replied.text, hidden_id) as answer,
+        anonymous_json(attributes, hidden_id) as attributes,
+        list_transform(events, lambda event: {
+            'name': masked_text(event.name),
+            'kind': masked_text(event.kind),
+            'detail': anonymous_text(event.detail, hidden_id),
+            'at': event.at,
+            'attributes': anonymous_json(event.attributes, hidden_id)
+        }) as events,
+        {'question': asked.kinds, 'answer': replied.kinds} as masked
+    ),
+    struct_pack(seq, id, case_id, session_id, user_id, route, model, prompt_version, question, answer, attributes, events) as logged
+from with_user

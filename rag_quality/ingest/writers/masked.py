@@ -1,0 +1,104 @@
+"""Writes to the store. Text is masked on its way in, and what that changes is set aside for the rules to read."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rag_quality.config.model import Settings
+from rag_quality.rules.assembly import names_read_by_user
+from rag_quality.rules.contents import note_contents
+from rag_quality.rules.facts import LoggedTurns, load_rules, refresh_facts
+from rag_quality.rules.masked import ID_FIELDS
+from rag_quality.rules.model import NARROW_FIELDS, WIDE_FIELDS, RuleSet
+from rag_quality.sqltext import literals, query
+from rag_quality.store.connection import Store
+
+if TYPE_CHECKING:
+    from rag_quality.ingest.privacy.set_aside import SetAside
+    from rag_quality.ingest.spans.folding import Batch, Folding
+    from rag_quality.ingest.streaming import Start
+
+RESTORED_IN_SPANS = (
+    *("name", "kind", "detail", "input", "output", "attributes", "marks", "case_id", "session_id", "user_id"),
+    *("route", "model", "prompt_name", "prompt_version", "version"),
+)
+
+
+class MaskedWriter:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._set_aside: SetAside | None = None
+
+    def begin(self, first_seq: int) -> None:
+        self._first_seq, self._has_spans, self._has_refolded = first_seq, False, False
+        self._store.rows(query("privacy/originals"))
+        if self._set_aside:
+            self._set_aside.clear()
+
+    def turns_sql(self, logged: str, start: "Start") -> str:
+        from rag_quality.ingest.privacy.set_aside import SetAside
+
+        self._set_aside = self._set_aside or SetAside(self._store, "originals")
+        masked = query("privacy/masked_turns", turns=logged)
+        return query("privacy/insert_masked_turns", masked=masked, always=self._rules_read_ids)
+
+    def spans_sql(self, logged: str) -> str:
+        self._has_spans = True
+        return f"insert into logged_spans by name {logged}"
+
+    def finish_loading(self) -> None:
+        if self._set_aside:
+            self._set_aside.fill_table()
+        if self._has_spans:
+            self._store.rows(f"insert into spans by name {query('privacy/masked_spans', spans='logged_spans')}")
+        if self._store.setting("has_md5_ids"):
+            self._store.rows(query("privacy/rehash_ids", first_seq=self._first_seq))
+
+    def fold(self) -> tuple[int, int, int]:
+        from rag_quality.ingest.spans.folding import Folding
+
+        folding = Folding(self._store, self._first_seq, self._settings.config.source)
+        for batch in folding.batches():
+            folding.fold(batch)
+            self._fold_as_logged(folding, batch)
+        if self._first_seq > 1:
+            fields = (*NARROW_FIELDS, *WIDE_FIELDS)
+            slots = {"fields": f"[{literals(fields)}]", "digests": f"[{', '.join(f'hash({name})' for name in fields)}]"}
+            self._store.rows(
+                query("spans/refolded", first_seq=self._first_seq, first_folded=folding.first_folded, **slots)
+            )
+            self._has_refolded = True
+        return folding.finish()
+
+    def work_out_facts(self, *, one_by_one: bool) -> RuleSet:
+        note_contents(self._store, self._first_seq)
+        rules = load_rules(self._store, self._settings)
+        logged = LoggedTurns(_restored_turns, self._first_seq, "refolded" if self._has_refolded else None)
+        refresh_facts(self._store, rules, self._settings, logged, one_by_one=one_by_one)
+        self._store.rows("drop table originals; drop table logged_spans")
+        return rules
+
+    def gives_up_shortcut(self) -> bool:
+        return False
+
+    def _fold_as_logged(self, folding: "Folding", batch: "Batch") -> None:
+        """The stored turn is made of masked spans. The rules get one that is made in the same way of the originals."""
+        slots = {"first_seq": self._first_seq, "lowest": batch.lowest, "highest": batch.highest}
+        if self._store.value(query("privacy/masked_traces", always=self._rules_read_ids, **slots)):
+            restored = (
+                f"if(logged.seq is null, tellings.{name}, logged.{name}) as {name}" for name in RESTORED_IN_SPANS
+            )
+            folding.fold_again(
+                query("privacy/restored_spans", tellings=batch.tellings, restored=", ".join(restored), **slots),
+                _restored_turns("seq in (select own_seq from heads)"),
+                traces="masked_traces",
+                into="originals",
+            )
+
+    @cached_property
+    def _rules_read_ids(self) -> bool:
+        """Nearly every turn has an id that is hashed, so that alone is no reason to set it aside."""
+        return bool(names_read_by_user(self._store, self._settings.config).intersection(ID_FIELDS))
+
+
+def _restored_turns(wanted: str) -> str:
+    return query("privacy/restored_turns", wanted=wanted)
