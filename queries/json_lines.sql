@@ -1,7 +1,8 @@
--- One row: a line of JSON with its keys, or with its problem. A plain log line has an empty problem,
+-- One row: a line of JSON with its keys, or with its problem. `all_keys` has those of each of some paths, the first of
+-- which is the whole, as one parse then gives them all. A plain log line has an empty problem,
 -- and a blank line a blank one. They are dropped later: a filter here would be pushed down, and parse each line once more.
 with tried as (
-    select *, case when "#problem" is null and not too_deep(json) then try(json_keys(json)) end as first_keys
+    select *, case when "#problem" is null and not too_deep(json) then try(json_keys(json, {{paths}})) end as first_keys
     from incoming
 ),
 
@@ -19,7 +20,11 @@ mended as (
 checked as (
     select
         *,
-        coalesce(first_keys, case when "#problem" is null and not too_deep(json) then try(json_keys(json)) end) as keys
+        case
+            when first_keys is not null then first_keys
+            when "#problem" is null and not too_deep(json) then try(json_keys(json, {{paths}}))
+        end as all_keys,
+        all_keys[1] as keys
     from mended
 )
 
@@ -36,5 +41,6 @@ select
         when not starts_with(json, '{') and json_type(json) != 'OBJECT' then 'not a JSON object'
     end as "#problem",
     json,
-    keys
+    keys,
+    all_keys
 from checked

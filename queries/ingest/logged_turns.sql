@@ -23,7 +23,9 @@ parsed as (
         written_time(updated_at, {{day_first}}) as updated,
         {{numbers}},
         if(status is null, if(is_error(error), 'failed', 'success'), known_status(status)) as known_status,
-        coalesce(parsed_events, case when events is not null and not too_deep(events) then {{usual_events}} end) as usual
+        -- Not coalesce, which would copy each list.
+        case when parsed_events is not null then parsed_events when events is not null and not too_deep(events) then {{usual_events}} end
+            as usual
     from screened
 ),
 
@@ -62,19 +64,6 @@ logged as (
             when not too_deep(events) then loose_events({{event_texts}})
         end as logged
     from counted
-),
-
-named as (
-    select
-        *,
-        list_transform(logged, lambda event: {
-            'name': composed(coalesce(event.name, event.title, event.type), may_be_decomposed),
-            'kind': composed(coalesce(event.kind, event.type), may_be_decomposed),
-            'detail': composed(event.detail, may_be_decomposed),
-            'at': parsed_time(event.at),
-            'attributes': coalesce(unquoted(event.attributes), unquoted(event.payload))
-        }) as named_events
-    from logged
 )
 
 select
@@ -119,13 +108,15 @@ select
     try_cast(tokens_out as bigint) as output_tokens,
     cost as cost_usd,
     composed_json(attributes, may_be_decomposed) as attributes,
-    coalesce(list_transform(named_events, lambda event: {
-        'name': event.name,
-        'kind': event.kind,
-        'detail': event.detail,
-        'at': event.at,
-        'attributes': case when {{is_private}} then null else composed_json(event.attributes, may_be_decomposed) end
-    }), []) as events,
+    case when logged is null then [] else list_transform(list_transform(logged, lambda event: {
+        'name': composed(coalesce(event.name, event.title, event.type), may_be_decomposed),
+        'kind': composed(coalesce(event.kind, event.type), may_be_decomposed),
+        'detail': composed(event.detail, may_be_decomposed),
+        'at': parsed_time(event.at),
+        'attributes': unquoted(coalesce(event.attributes, event.payload))
+    }), lambda event: struct_update(
+        event, attributes := case when {{is_private}} then null else composed_json(event.attributes, may_be_decomposed) end
+    )) end as events,
     null::struct(question varchar[], answer varchar[]) as masked,
     {'absent': absent, 'nulls': nulls, 'unreadable': unreadable} as unknown
-from named
+from logged

@@ -18,6 +18,7 @@ EVENT = dict.fromkeys(("name", "title", "kind", "type", "detail", "at"), "varcha
     "attributes": "json",
     "payload": "json",
 }
+USUAL_EVENTS = 20  # a turn with more has its line parsed once more, for their keys
 TEXT_TYPES = (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view())
 ROLES = {LAST_ASKED: "['user', 'human']", LAST_ANSWERED: "['assistant', 'ai', 'bot', 'model']"}
 
@@ -47,13 +48,15 @@ class Cells:
             for key in self._parsed or ["id"]
         }
         known, inline = [*self._keys, *self.mapping.dropped, NEVER_READ], self.inline
-        are_parsed = "true"
+        are_parsed, paths = "true", []
         if inline:
-            keys = f"try(json_keys(json, {literal(f'$.{identifier(inline)}[*]')}))"
-            are_parsed = f"coalesce(are_whole(document.{identifier(inline)}) and has_only_usual_keys({keys}), false)"
+            events, path = f"document.{identifier(inline)}", f"$.{identifier(inline)}"
+            paths = [f"{path}[{place}]" for place in range(USUAL_EVENTS)]
+            keys = f"if(len({events}) <= {USUAL_EVENTS}, all_keys[2:], try(json_keys(json, {literal(f'{path}[*]')})))"
+            are_parsed = f"coalesce(are_whole({events}) and has_only_usual_keys({keys}), false)"
         return query(
             "json_rows",
-            json_lines=json_lines(),
+            json_lines=json_lines(paths),
             structure=literal(json.dumps(structure)),
             events_key=literal(inline),
             events_are_parsed=are_parsed,
@@ -132,8 +135,8 @@ class Cells:
         return found if name in self.mapping.others else f"({found} ->> '$')"
 
 
-def json_lines() -> str:
-    return query("json_lines", max_nesting=MAX_NESTING)
+def json_lines(paths: Iterable[str] = ()) -> str:
+    return query("json_lines", max_nesting=MAX_NESTING, paths=f"[{literals(['$', *paths])}]")
 
 
 def filled_rows(columns: list[str]) -> str:

@@ -100,9 +100,11 @@ class Store:
     @contextmanager
     def writing_text(self) -> Iterator[None]:
         """For text, zstd is the smallest and the quickest to write. A one-off's is not worth compressing."""
-        self.rows(f"set force_compression = '{'uncompressed' if self.is_scratch else 'zstd'}'")
+        if not self.is_scratch:
+            self.rows("set force_compression = 'zstd'")
         yield
-        self.rows("set force_compression = 'auto'")
+        if not self.is_scratch:
+            self.rows("set force_compression = 'auto'")
 
     @contextmanager
     def frugal(self) -> Iterator[None]:
@@ -167,6 +169,7 @@ def open_scratch(config: Config, keys: Keys) -> Iterator[Store]:
         with suppress(PermissionError):  # Windows keeps an open file's name
             path.unlink()
         connection.execute("pragma disable_checkpoint_on_shutdown; set wal_autocheckpoint = '1TB'")
+        connection.execute("set force_compression = 'uncompressed'")
         connection.execute(schema())
         store = Store(connection, path, keys)
         _confine(store, config)

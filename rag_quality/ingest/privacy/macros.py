@@ -15,7 +15,7 @@ EVERYDAY_IDS = (
 )
 CODE = r"u(?!00(?:[01].|22|5[cC]))[0-9a-fA-F]{4}"
 # In JSON that is nested in a string of JSON, each level doubles the backslashes.
-ESCAPES = re.compile(rf"(?<!\\)(\\{{4}}|\\{{1,2}}){CODE}(?:\1{CODE}|[ ,.])*")
+ESCAPES = re.compile(rf"(?<!\\)(\\{{8}}|\\{{4}}|\\{{1,2}}){CODE}(?:\1{CODE}|[ ,.])*")
 MASKED = "STRUCT(text VARCHAR, kinds VARCHAR[])"
 
 
