@@ -1,8 +1,5 @@
--- JSON that is held as text may spell any character as an escape.
-create or replace {{lifetime}} macro unescaped(text) as case when contains(text, '\u') then unescape(text) else text::varchar end;
-
 -- Nearly all text needs nothing, so a quick pattern decides which goes to the masker.
-create or replace {{lifetime}} macro is_suspect(text) as regexp_matches(unescaped(text), {{suspect}});
+create or replace {{lifetime}} macro is_suspect(text) as regexp_matches(text, {{suspect}});
 
 create or replace {{lifetime}} macro masked_text(text) as case when is_suspect(text) then mask(text).text else text end;
 
@@ -12,9 +9,9 @@ create or replace {{lifetime}} macro masked_with_kinds(text) as
 create or replace {{lifetime}} macro masked_json(document) as
     case when is_suspect(document) then mask(document).text::json else document end;
 
-create or replace {{lifetime}} macro names_user(text, user_id) as coalesce(
-    case when strlen(user_id) = length(user_id) then contains(text, user_id) else contains(unescaped(text), user_id) end, false
-);
+-- JSON that is held as text may spell an id's letters as escapes.
+create or replace {{lifetime}} macro may_name_user(text, user_id) as
+    coalesce(contains(text, user_id) or case when strlen(user_id) != length(user_id) then contains(text, '\u') end, false);
 
 -- A user's id, unless it is so short or so common that text holds it by chance.
 create or replace {{lifetime}} macro telling_id(user_id) as
@@ -26,20 +23,20 @@ create or replace {{lifetime}} macro telling_id(user_id) as
 -- An id that is a word or a number is replaced only where it stands by itself.
 create or replace {{lifetime}} macro without_user(text, user_id) as
     case
-        when not names_user(text, user_id) then text
+        when not may_name_user(text, user_id) then text
         when strlen(user_id) < 6 or regexp_matches(user_id, '^\d+$|^[A-Za-z]+$|[^ -~]') then replace_word(text, user_id, keyed_hash(user_id))
         else replace(text, user_id, keyed_hash(user_id))
     end;
 
 create or replace {{lifetime}} macro anonymous_text(text, user_id) as
     case
-        when names_user(text, user_id) then [without_user(masked, user_id) for masked in [masked_text(text)]][1]
+        when may_name_user(text, user_id) then [without_user(masked, user_id) for masked in [masked_text(text)]][1]
         else masked_text(text)
     end;
 
 create or replace {{lifetime}} macro anonymous_json(document, user_id) as
     case
-        when names_user(document, user_id) then try_cast([masked_text(text) for text in [without_user(document::varchar, user_id)]][1] as json)
+        when may_name_user(document, user_id) then try_cast([masked_text(text) for text in [without_user(document::varchar, user_id)]][1] as json)
         else masked_json(document)
     end;
 

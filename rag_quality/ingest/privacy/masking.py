@@ -46,7 +46,7 @@ class Masker:
                 (source.raw_place(start), source.raw_place(end), self._stand_in(kind, source.text[start:end]))
                 for start, end, kind in found
             )
-            text = _replaced(text, replacements)
+            text = replaced(text, replacements)
         return {"text": text, "kinds": sorted(kinds)}
 
     def _stand_in(self, kind: str, value: str) -> str:
@@ -102,7 +102,7 @@ def _find(source: Unescaped) -> list[Found]:
     unclaimed, found = source.text, []
     for finder in finders:
         if own := _apart(finder(unclaimed)):
-            unclaimed = _replaced(unclaimed, ((start, end, CLAIMED * (end - start)) for start, end, _ in own))
+            unclaimed = replaced(unclaimed, ((start, end, CLAIMED * (end - start)) for start, end, _ in own))
             found += own
     return _apart(found)
 
@@ -116,7 +116,7 @@ def _apart(found: Iterable[Found]) -> list[Found]:
     return kept
 
 
-def _replaced(text: str, replacements: Iterable[tuple[int, int, str]]) -> str:
+def replaced(text: str, replacements: Iterable[tuple[int, int, str]]) -> str:
     pieces, done = [], 0
     for start, end, replacement in replacements:
         pieces += [text[done:start], replacement]
