@@ -114,8 +114,9 @@ create or replace temp macro last_said(messages, roles) as [
 -- The keys of a document at every depth, without its values.
 create or replace temp macro shape_of(document) as coalesce(try(json_structure(document)), 'null');
 
+-- On short lists this is several times as quick as list_has_all, which builds a hash table for each row.
 create or replace temp macro has_only_usual_keys(keys) as
-    list_has_all(['id', 'name', 'title', 'kind', 'type', 'detail', 'at', 'attributes', 'payload'], flatten(keys));
+    len([1 for key in keys if key not in ('id', 'at', 'name', 'title', 'kind', 'type', 'detail', 'attributes', 'payload')]) = 0;
 
 -- Whether these events, read by their usual keys, can have lost nothing that a rule would need.
 create or replace temp macro are_whole(events) as

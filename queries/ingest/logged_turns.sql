@@ -60,7 +60,7 @@ logged as (
     select
         * exclude (usual),
         case
-            when parsed_events is not null or (are_whole(usual) and has_only_usual_keys(try(json_keys(events, '$[*]')))) then usual
+            when parsed_events is not null or (are_whole(usual) and has_only_usual_keys(flatten(try(json_keys(events, '$[*]'))))) then usual
             when not too_deep(events) then loose_events({{event_texts}})
         end as logged
     from counted

@@ -52,15 +52,18 @@ class Cells:
         if inline:
             events, path = f"document.{identifier(inline)}", f"$.{identifier(inline)}"
             paths = [f"{path}[{place}]" for place in range(USUAL_EVENTS)]
-            keys = f"if(len({events}) <= {USUAL_EVENTS}, all_keys[2:], try(json_keys(json, {literal(f'{path}[*]')})))"
-            are_parsed = f"coalesce(are_whole({events}) and has_only_usual_keys({keys}), false)"
+            of_all = f"has_only_usual_keys(flatten(try(json_keys(json, {literal(f'{path}[*]')}))))"
+            are_usual = (
+                f"if(len({events}) <= {USUAL_EVENTS}, has_only_usual_keys(flatten(all_keys)[len(keys) + 1:]), {of_all})"
+            )
+            are_parsed = f"coalesce(are_whole({events}) and {are_usual}, false)"
         return query(
             "json_rows",
             json_lines=json_lines(paths),
             structure=literal(json.dumps(structure)),
             events_key=literal(inline),
             events_are_parsed=are_parsed,
-            known_keys=f"[{literals(known)}]",
+            known_keys=literals(dict.fromkeys(known)),
             without_known=literal(json.dumps(dict.fromkeys(known))),
             watched=literal(_spellings(self._watched.at_top)) if self._watched.at_top else "null",
         )
@@ -89,7 +92,10 @@ class Cells:
     def is_absent(self, field: str) -> str:
         names = f"[{literals(column.name for column in self.mapping.fields.get(field, ()))}]::varchar[]"
         if self.rows.is_json:
-            return f'not list_has_any("#keys", {names})'
+            present = (
+                f'list_contains("#keys", {literal(column.name)})' for column in self.mapping.fields.get(field, ())
+            )
+            return f"not ({' or '.join(present) or 'false'})"
         if field in self.mapping.fields and ABSENT in self._schema.names:
             return f"list_has_any({identifier(ABSENT)}, {names})"
         return str(field not in self.mapping.fields)

@@ -45,15 +45,17 @@ class Loader:
         """`unread` has each part's bookmark. Raises ReadAgain if a later row changes the reading."""
         store, first_seq = self._store, int(self._store.setting("next_seq") or 1)
         feeder, read, is_settled = Feeder(store, first_seq, self._listener.progress), [], True
+        opened = [(source, rows) for source, parts in unread.items() for rows in source.read(parts)]
+        if any(rows.spans for _, rows in opened):
+            self._writer.expect_spans()
         with store.writing_text():
-            for source, parts in unread.items():
-                for rows in source.read(parts):
-                    if rows.spans:
-                        read.append((rows, self._load_spans(feeder, rows)))
-                    else:
-                        mapping, has_learnt = self._load_turns(feeder, source, rows, expressions)
-                        read.append((rows, mapping))
-                        is_settled &= not has_learnt
+            for source, rows in opened:
+                if rows.spans:
+                    read.append((rows, self._load_spans(feeder, rows)))
+                else:
+                    mapping, has_learnt = self._load_turns(feeder, source, rows, expressions)
+                    read.append((rows, mapping))
+                    is_settled &= not has_learnt
             if not is_settled:
                 raise ReadAgain
             self._writer.finish_loading()

@@ -29,11 +29,10 @@ from rag_quality.rules.model import (
 from rag_quality.rules.ordering import link
 from rag_quality.rules.packs import GateRole, load_pack
 from rag_quality.rules.parsing import parse_all
-from rag_quality.rules.scores import SCORES, score_metrics
+from rag_quality.rules.scores import SCORES, SCORES_SIGNAL, score_metrics
 from rag_quality.sqltext import identifier, literal, literals
 from rag_quality.store.connection import Store
 
-LOGGED = "list_filter(events, lambda event: event.kind is distinct from 'imported')"
 RESERVED = {
     *NARROW_FIELDS,
     *WIDE_FIELDS,
@@ -66,12 +65,13 @@ def assemble(store: Store, pack_name: str, settings: Settings, contents: Content
         **common.signals,
         **pack.signals,
         **guardrails.signals,
-        **({"_named_scores": SCORES} if contents.scores else {}),
+        **({SCORES_SIGNAL: SCORES} if contents.scores else {}),
         **config.signals,
     }
+    is_known = f"event.name in ({literals(pack.events) or 'null'})"
     evidence = {
         # Scores and interrupts that were read from spans say nothing of what else the application logs.
-        "known_events": f"list_has_any(names({LOGGED}), [{literals(pack.events)}])",
+        "known_events": f"len([1 for event in events if {is_known} and event.kind is distinct from 'imported']) > 0",
         "interrupts": 'contains(attributes, \'"framework":"langgraph"\')',
         "events": "len(events) > 0",
         "answer": "answer is not null",

@@ -19,6 +19,7 @@ BUCKETS = 256
 NUMBER = re.compile(r"\w*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
 RULE_ERRORS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError)
 FIELDS = ", ".join(NARROW_FIELDS + WIDE_FIELDS)
+FACT_INPUTS = f'{FIELDS}, "#id", "#session", "#user"'  # as restored_turns.sql gives them
 LABELS = ("route", "model", "prompt_version")  # the narrow fields that are the source's own words
 NOTHING_ERASED = Editions({}, {})
 Types = dict[str, str]  # by column
@@ -34,23 +35,20 @@ class FactColumns:
     ) -> None:
         self._rules, self._types, self._editions, self._doubts = rules, types, editions, doubts
 
-    def select(self, turns: str, *carried: str) -> str:
-        """The turns must be in the form of restored_turns.sql, with `edition`. `carried` are columns to pass on."""
-        early = [rule for rule in self._rules.rules.values() if not rule.is_late]
-        turns = f"""select *, id_to_hide("#user", route, events) as "#hidden" from ({turns})"""
+    def select(self, turns: str) -> str:
+        """The turns must have `seq`, `edition` and the `FACT_INPUTS`."""
+        return self.facts(
+            self._rules.early, f"""select *, id_to_hide("#user", route, events) as "#hidden" from ({turns})"""
+        )
+
+    def facts(self, rules: list[Rule], turns: str) -> str:
+        """For turns that have the columns of all the other rules already."""
         columns = [
             f"{self._doubts.left_out if self._doubts else 'null::varchar[]'} as {LEFT_OUT}",
             *(f"masked_text({field}) as {field}" if field in LABELS else field for field in NARROW_FIELDS),
-            *(f"{self._masked(column)} as {identifier(column)}" for column in self._stored),
-            *carried,
+            *(f"{self._masked(column)} as {identifier(column)}" for column in self.stored),
         ]
-        return query("fill_facts", buckets=BUCKETS, columns=", ".join(columns), turns=self.layered(early, turns))
-
-    @property
-    def row_type(self) -> str:
-        """Of a turn's facts, as a struct."""
-        stored = ", ".join(f"{identifier(column)} {self._types[column]}" for column in (*NARROW_FIELDS, *self._stored))
-        return query("rules/facts_type", columns=stored)
+        return query("fill_facts", buckets=BUCKETS, columns=", ".join(columns), turns=self.layered(rules, turns))
 
     def layered(self, rules: Iterable[Rule], source: str) -> str:
         """A select for each depth, so that a rule is worked out once however many others use it."""
@@ -69,7 +67,7 @@ class FactColumns:
         return ", ".join([f"{self.value(rule)} as {identifier(rule.column)}", *flags])
 
     @property
-    def _stored(self) -> list[str]:
+    def stored(self) -> list[str]:
         """The parts of a metric are kept only if a late rule needs them, or if they read what may be masked."""
         needed_late = {name for rule in self._rules.rules.values() if rule.is_late for name in rule.names}
         texts = text_valued(self._types)

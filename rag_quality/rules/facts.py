@@ -11,7 +11,7 @@ from rag_quality.config.units import LATEST
 from rag_quality.rules.assembly import assemble
 from rag_quality.rules.columns import (
     BUCKETS,
-    FIELDS,
+    FACT_INPUTS,
     NOTHING_ERASED,
     FactColumns,
     Types,
@@ -66,6 +66,8 @@ def define_macros(store: Store) -> None:
 
 def adopt_rules(store: Store, rules: RuleSet, settings: Settings) -> Types:
     """Check the rules, and record that the facts follow them."""
+    if facts_are_current(store, rules, settings):
+        return _stored_types(store)
     _define_functions(store, rules)
     types = checked_types(store, rules)
     store.remember("types", json.dumps(types))
@@ -79,11 +81,11 @@ def refresh_facts(store: Store, rules: RuleSet, settings: Settings, logged: Logg
     if one_by_one:
         try_each(store, rules, logged.sql("seq not in (select seq from kept)"))
     is_current, unchanged = facts_are_current(store, rules, settings), _unchanged_columns(store, rules, settings)
-    types = _stored_types(store) if is_current else adopt_rules(store, rules, settings)
+    types = adopt_rules(store, rules, settings)
     first_seq, editions = (logged.first_seq, NOTHING_ERASED) if is_current else (0, editions_of(store, rules))
     kept = "kept.* exclude (seq)" if editions.lost else "null::integer as edition"
     wanted = logged.sql(f"seq >= {first_seq}")
-    turns = f"""select turns.seq, {kept}, {FIELDS}, "#id", "#session", "#user" from ({wanted}) as turns"""
+    turns = f"select turns.seq, {kept}, {FACT_INPUTS} from ({wanted}) as turns"
     if editions.lost:
         turns += " left join kept on kept.seq = turns.seq"
     has_masked = logged.refolded if is_current else unchanged is not None

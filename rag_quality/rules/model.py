@@ -118,6 +118,11 @@ class RuleSet(Struct, frozen=True, dict=True):
                 wanted |= rule.names
         return [rule for name, rule in self.rules.items() if name in wanted]
 
+    @property
+    def early(self) -> list[Rule]:
+        """Those that depend on no other turn."""
+        return [rule for rule in self.rules.values() if not rule.is_late]
+
     def fields_behind(self, column: str) -> set[str]:
         """The fields of a turn that the column's value depends on."""
         return {name for rule in self.used_by(column) for name in rule.names} & {*NARROW_FIELDS, *WIDE_FIELDS}

@@ -7,6 +7,7 @@ from rag_quality.rules.packs import GateRole, PackMetric
 from rag_quality.sqltext import literal
 
 MOST_SCORES = 100
+SCORES_SIGNAL = "_named_scores"
 SCORE_EVENTS = ("judge", "human_label")
 # A turn's scores, each with its `key` and `value`.
 SCORES = """list_filter(
@@ -34,10 +35,9 @@ NEUTRAL = re.compile(
 
 
 def score_metrics(names: list[str], config: Config) -> dict[str, PackMetric]:
-    """They rest on the signal `_named_scores`."""
     metrics = {}
     for name in names:
-        values = f"[score.value for score in _named_scores if lower(score.key) = {literal(name.lower())}]"
+        values = f"[score.value for score in {SCORES_SIGNAL} if lower(score.key) = {literal(name.lower())}]"
         better = direction_of(name, config)
         metrics[f"score.{name}"] = PackMetric(
             mean=f"list_avg({values})",

@@ -100,7 +100,7 @@ def test_a_rule_need_not_suit_a_version_that_is_replaced(report):
         ("traces", "--id", "kim@example.com/1"),
         ("report", "--by", "copy"),
         ("report", "--examples", "-o", "page.html"),
-        ("sql", "from turns join facts using (seq)"),
+        ("sql", "from turns join facts using (seq) order by seq desc limit 1"),
     ],
 )
 def test_what_is_shown_is_masked(cli, command):

@@ -16,6 +16,9 @@ class Writer(Protocol):
 
     def begin(self, first_seq: int) -> None: ...
 
+    def expect_spans(self) -> None:
+        """Called before any rows come, if some are spans, events or scores."""
+
     def turns_sql(self, logged: str, start: "Start") -> str:
         """A statement that writes the turns which this SQL selects."""
 

@@ -34,6 +34,9 @@ class MaskedWriter:
         if self._set_aside:
             self._set_aside.clear()
 
+    def expect_spans(self) -> None:
+        self._has_spans = True
+
     def turns_sql(self, logged: str, start: "Start") -> str:
         from rag_quality.ingest.privacy.set_aside import SetAside
 
@@ -42,7 +45,6 @@ class MaskedWriter:
         return query("privacy/insert_masked_turns", masked=masked, always=self._rules_read_ids)
 
     def spans_sql(self, logged: str) -> str:
-        self._has_spans = True
         return f"insert into logged_spans by name {logged}"
 
     def finish_loading(self) -> None:
