@@ -1,13 +1,15 @@
 -- Nearly all text needs nothing, so a quick pattern decides which goes to the masker.
+-- Keep it out of lambdas, where DuckDB would compile it anew for every batch: ask any_suspect before the lambda.
 create or replace {{lifetime}} macro is_suspect(text) as regexp_matches(text, {{suspect}});
+
+create or replace {{lifetime}} macro joined(texts) as list_aggregate(texts::varchar[], 'string_agg', chr(10));
+
+create or replace {{lifetime}} macro any_suspect(texts) as coalesce(is_suspect(joined(texts)), false);
 
 create or replace {{lifetime}} macro masked_text(text) as case when is_suspect(text) then mask(text).text else text end;
 
 create or replace {{lifetime}} macro masked_with_kinds(text) as
     case when is_suspect(text) then mask(text) else {'text': text, 'kinds': []::varchar[]} end;
-
-create or replace {{lifetime}} macro masked_json(document) as
-    case when is_suspect(document) then mask(document).text::json else document end;
 
 -- JSON that is held as text may spell an id's letters as escapes.
 create or replace {{lifetime}} macro may_name_user(text, user_id) as
@@ -28,16 +30,21 @@ create or replace {{lifetime}} macro without_user(text, user_id) as
         else replace(text, user_id, keyed_hash(user_id))
     end;
 
-create or replace {{lifetime}} macro anonymous_text(text, user_id) as
+create or replace {{lifetime}} macro hidden_text(text, user_id, needs_masker) as
+    case when needs_masker then mask(without_user(text, user_id)).text else without_user(text, user_id) end;
+
+create or replace {{lifetime}} macro hidden_json(document, user_id, needs_masker) as
     case
-        when may_name_user(text, user_id) then [without_user(masked, user_id) for masked in [masked_text(text)]][1]
-        else masked_text(text)
+        when needs_masker or may_name_user(document, user_id) then try_cast(hidden_text(document::varchar, user_id, needs_masker) as json)
+        else document
     end;
+
+create or replace {{lifetime}} macro anonymous_text(text, user_id) as hidden_text(text, user_id, is_suspect(text));
 
 create or replace {{lifetime}} macro anonymous_json(document, user_id) as
     case
-        when may_name_user(document, user_id) then try_cast([masked_text(text) for text in [without_user(document::varchar, user_id)]][1] as json)
-        else masked_json(document)
+        when is_suspect(document) then hidden_json(document, user_id, true)
+        else hidden_json(document, user_id, false)
     end;
 
 -- A span may carry its user's id deep in its metadata without naming a user itself.

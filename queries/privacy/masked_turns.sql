@@ -1,11 +1,18 @@
 -- One row: a turn as it may be stored or shown. `logged` has the fields that masking may have changed, as they were.
 with with_user as (
-    select *, id_to_hide(user_id, route, events) as hidden_id, masked_with_kinds(question) as asked, masked_with_kinds(answer) as replied
+    select
+        *,
+        id_to_hide(user_id, route, events) as hidden_id,
+        masked_with_kinds(question) as asked,
+        masked_with_kinds(answer) as replied,
+        any_suspect([event.name for event in events] || [event.kind for event in events]) as has_suspect_name,
+        any_suspect([event.detail for event in events]) as has_suspect_detail,
+        any_suspect([event.attributes for event in events]) as has_suspect_attributes
     from ({{turns}})
 )
 
 select
-    * exclude (hidden_id, asked, replied) replace (
+    * exclude (hidden_id, asked, replied, has_suspect_name, has_suspect_detail, has_suspect_attributes) replace (
         stored_id(id) as id,
         stored_id(case_id) as case_id,
         stored_session(session_id, user_id) as session_id,
@@ -17,11 +24,11 @@ select
         without_user(replied.text, hidden_id) as answer,
         anonymous_json(attributes, hidden_id) as attributes,
         list_transform(events, lambda event: {
-            'name': masked_text(event.name),
-            'kind': masked_text(event.kind),
-            'detail': anonymous_text(event.detail, hidden_id),
+            'name': case when has_suspect_name then mask(event.name).text else event.name end,
+            'kind': case when has_suspect_name then mask(event.kind).text else event.kind end,
+            'detail': hidden_text(event.detail, hidden_id, has_suspect_detail),
             'at': event.at,
-            'attributes': anonymous_json(event.attributes, hidden_id)
+            'attributes': hidden_json(event.attributes, hidden_id, has_suspect_attributes)
         }) as events,
         {'question': asked.kinds, 'answer': replied.kinds} as masked
     ),

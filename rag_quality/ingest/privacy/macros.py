@@ -1,10 +1,11 @@
 """Makes masking callable from SQL."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from rag_quality.ingest.privacy.escapes import Unescaped
-from rag_quality.ingest.privacy.masking import Masker, replaced, suspect_pattern
+from rag_quality.ingest.privacy.masking import Masked, Masker, replaced, suspect_pattern
 from rag_quality.sqltext import literal, literals, query
 from rag_quality.stand_ins import SERIAL_PREFIXES
 from rag_quality.store.connection import Store
@@ -14,15 +15,22 @@ EVERYDAY_IDS = (
     *("admin", "anon", "anonymous", "default", "demo", "guest", "none", "null", "test", "unknown", "true", "false"),
     *("assistant", "human", "model", "system", "text", "tool", "user"),
 )
+REMEMBERED_TEXTS, SHORT_TEXT = 4096, 500
 MASKED = "STRUCT(text VARCHAR, kinds VARCHAR[])"
 
 
 def define_masking(store: Store) -> None:
     store.define_hashes()
-    store.define("mask", Masker(store.keys.values).mask, ["VARCHAR"], MASKED)
+    store.define("mask", _remembering(Masker(store.keys.values)), ["VARCHAR"], MASKED)
     store.define("replace_word", replace_word, ["VARCHAR"] * 3, "VARCHAR")
     slots = {"suspect": literal(suspect_pattern()), "everyday_ids": literals(EVERYDAY_IDS)}
     store.rows(query("privacy/macros", lifetime=store.macro_lifetime, **slots))
+
+
+def _remembering(masker: Masker) -> Callable[[str], Masked]:
+    """Short texts, such as the names of events, come again and again."""
+    remembered = lru_cache(REMEMBERED_TEXTS)(masker.mask)
+    return lambda text: remembered(text) if len(text) < SHORT_TEXT else masker.mask(text)
 
 
 def replace_word(text: str, word: str, hashed: str) -> str:
