@@ -1,5 +1,6 @@
 """The main job against its baselines, on turns of full size."""
 
+import json
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -9,7 +10,7 @@ from benchmarks.timing import baseline, heading, row, timed, versus
 from rag_quality.simulator.scenarios import Plan
 from rag_quality.simulator.traces import write_traces
 from tests.postgres_server import PostgresServer, find_programs
-from tests.rows import COMMAND, configure
+from tests.rows import COMMAND, assert_matches_key, configure
 
 
 def run(turns):
@@ -24,6 +25,16 @@ def run(turns):
         load = baseline("load", "traces.jsonl", before=forget)
         for name, timing in {"script": script, "SQL": sql, "load": load}.items():
             row(f"*{name}*", timing, "")
+
+        for name, source, other in (
+            ("a file", "traces.jsonl", {"load": load}),
+            ("PostgreSQL", database.url, {"script": script}),
+        ):
+            once = timed(COMMAND, "report", source, "--format", "json")
+            assert_matches_key(json.loads(once.output)["metrics"], key)
+            row(f"one-off `report` from {name}", once, versus(once, **other))
+        checked = timed(COMMAND, "check", "traces.jsonl", exits=(0, 1, 3))
+        row("one-off `check` from a file", checked, versus(checked, load=load))
 
         from_file = timed(COMMAND, "ingest", "traces.jsonl", before=forget)
         check_counts(key)

@@ -6,7 +6,8 @@ alter table parts add column copies bigint;
 alter table parts add column skipped bigint;
 alter table parts add column is_wanted_again boolean;
 alter table if exists facts add column left_out varchar[];
-insert into meta values ('has_md5_ids', 'yes');
+-- Format 1 hashed ids with md5, and its rules read masked text.
+insert into meta select 'format_1_until_seq', coalesce(max(seq), 0) from turns;
 -- Format 1 kept only sentences. A source that is still there is read again, and then gets its real mapping.
 update parts set reading = if(contains(notes, 'note.prompt_log'), '{"prompt_log": "known"}', '{}') where notes is not null;
 alter table parts drop column notes;

@@ -2,8 +2,10 @@
 
 from collections.abc import Container
 
+from rag_quality.measure.history import History
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
+from rag_quality.sqltext import query
 
 
 def left_out_note(*scopes: Scope, among: Container[str] | None = None) -> Note | None:
@@ -16,3 +18,12 @@ def left_out_note(*scopes: Scope, among: Container[str] | None = None) -> Note |
     }
     count = sum(scope.left_out(lacking.values()) for scope in scopes)
     return Note("note.left_out", count=count, metrics=", ".join(lacking)) if count else None
+
+
+def masked_first_note(history: History) -> Note | None:
+    """A store of format 1 keeps its figures until its sources are read again, though masking may have changed them."""
+    config, until_seq = history.settings.config, history.store.setting("format_1_until_seq")
+    if not until_seq or not (config.contracts or config.signals or config.metrics):
+        return None
+    count = history.store.value(query("measure/masked_first", until_seq=until_seq, facts=history.period.facts))
+    return Note("note.masked_first", count=count) if count else None

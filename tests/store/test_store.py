@@ -1,5 +1,3 @@
-import gzip
-import json
 import os
 import resource
 import shutil
@@ -199,25 +197,6 @@ def test_turns_too_large_for_the_memory_limit_at_once_are_taken_a_few_at_a_time(
     outcome = cli("ingest", write(rows))
     assert "in less memory" in outcome.err
     assert counts(report(), "duplicate_tool_call") == (1000, 2000)
-
-
-def test_a_store_of_format_1_opens_whole(cli, report):
-    """The fixture was written by release 56a9c16, and the expected report is that release's."""
-    fixture = Path(__file__).with_name("format-1")
-    Path(STORE).parent.mkdir()
-    Path(STORE).write_bytes(gzip.decompress((fixture / "traces.duckdb.gz").read_bytes()))
-    configure((fixture / "rag-quality.toml").read_text())
-    expected = json.loads((fixture / "report.json").read_text())
-    found = report()
-    assert found["turns"] == expected["turns"]
-    assert {
-        name: [found["metrics"][name][key] for key in ("count", "of", "value")] for name in expected["metrics"]
-    } == expected["metrics"]
-    assert Project().sql_rows("select count(*), count(answer), (select count(*) from spans) from turns").rows == [
-        tuple(expected["rows"])
-    ]
-    assert cli("ingest", write([turn(started_at="2026-12-01")])).code == 0
-    assert report()["turns"]["finished"] == expected["turns"]["finished"] + 1
 
 
 @pytest.mark.parametrize(

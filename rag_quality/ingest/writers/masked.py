@@ -52,7 +52,7 @@ class MaskedWriter:
             self._set_aside.fill_table()
         if self._has_spans:
             self._store.rows(f"insert into spans by name {query('privacy/masked_spans', spans='logged_spans')}")
-        if self._store.setting("has_md5_ids"):
+        if self._store.setting("format_1_until_seq"):
             self._store.rows(query("privacy/rehash_ids", first_seq=self._first_seq))
 
     def fold(self) -> tuple[int, int, int]:
