@@ -9,9 +9,9 @@ from datetime import timedelta
 
 from benchmarks.runs import RunPlan, is_green, is_red
 from benchmarks.simulated_store import SimulatedStore
-from rag_quality.analysis.known_changes import recorded_changes
 from rag_quality.compare.choosing import by_id
 from rag_quality.compare.comparison import compare
+from rag_quality.compare.known_changes import recorded_changes
 from rag_quality.gate.live import as_live, live_checks
 from rag_quality.simulator.scenarios import Plan
 

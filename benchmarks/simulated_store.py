@@ -12,11 +12,11 @@ from rag_quality.config.selection import select
 from rag_quality.ingest.privacy.macros import define_masking
 from rag_quality.ingest.writers.scratch import ScratchWriter
 from rag_quality.measure.history import History
-from rag_quality.rules.facts import define_macros
 from rag_quality.simulator.agent import play
 from rag_quality.simulator.logbooks import WelfareLogbook
 from rag_quality.sqltext import literal
 from rag_quality.store.connection import Store, schema
+from rag_quality.store.facts.refresh import define_macros
 from rag_quality.store.keys import Keys
 
 FILL = """

@@ -8,7 +8,7 @@ def main() -> None:
     arguments = sys.argv[1:]
     # The hook has no time for typer, whose exit code for a wrong option would also block the prompt.
     if arguments[:1] == ["hook"] and not {"-h", "--help"}.intersection(arguments):
-        from rag_quality.hook import serve
+        from rag_quality.patterns.hook import serve
 
         serve(arguments[1:])
     else:

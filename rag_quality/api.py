@@ -14,14 +14,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar, Unpack, overload
 
 from msgspec.structs import asdict, replace
 
-from rag_quality.analysis import reports, trend
-from rag_quality.analysis.details import against_previous, details_of
-from rag_quality.analysis.guardrails import guardrail_health, sample_to_label
-from rag_quality.analysis.known_changes import ChangeList, all_changes, listed, recorded_changes
-from rag_quality.analysis.pattern_results import Pattern, Patterns
-from rag_quality.analysis.queries import Table, run_query
-from rag_quality.analysis.rule_usage import RuleUsage, rule_usage
-from rag_quality.changes.model import Change, localised
+from rag_quality.compare.known_changes import all_changes, listed, recorded_changes
 from rag_quality.config.appending import with_entry
 from rag_quality.config.loading import CONFIG_NAME, load_settings
 from rag_quality.config.model import Config, Settings, SourceConfig
@@ -30,15 +23,26 @@ from rag_quality.errors import MappingError, RagQualityError, UsageError
 from rag_quality.gate.live import checked_live, gate_at_end
 from rag_quality.gate.prompts import prompt_checks
 from rag_quality.gate.results import Checked, error_check, gate_of
+from rag_quality.guardrails.health import guardrail_health, sample_to_label
 from rag_quality.ingest.privacy.forgetting import Cutoffs
-from rag_quality.ingest.results import Ingested, Listener, Pruned
+from rag_quality.ingest.progress import Listener
 from rag_quality.ingest.writers.base import NeededText
 from rag_quality.measure.concurrency import both
-from rag_quality.measure.history import History
-from rag_quality.measure.turns import Timeline, TurnList, timeline, turns_behind
+from rag_quality.measure.history import LOOK_BACK, History
+from rag_quality.measure.own_sql import run_query
+from rag_quality.measure.turns import timeline, turns_behind
+from rag_quality.report import assembly
+from rag_quality.report.details import against_previous, details_of
+from rag_quality.report.rule_usage import rule_usage
+from rag_quality.results.base import Table
 from rag_quality.results.cases import BrokenCases
+from rag_quality.results.changes import Change, ChangeList, localised
 from rag_quality.results.commands import Invocation, typed_path
+from rag_quality.results.ingests import Ingested, Pruned
+from rag_quality.results.patterns import Pattern, Patterns
 from rag_quality.results.reports import Compared, Comparison, Details, Estimate, GuardrailReport, Report
+from rag_quality.results.rule_usage import RuleUsage
+from rag_quality.results.turns import Timeline, TurnList
 from rag_quality.sources.base import Reach
 from rag_quality.workspace import Location, Opened, Workspace
 from rag_quality.writing import write_whole
@@ -114,7 +118,7 @@ class Project:
         try:
             with project._history([source], {}, "all") as history:
                 write_whole(file, starter_config(location, project.settings, history))
-                return reports.period_report(history, NO_CHANGES, None)
+                return assembly.period_report(history, NO_CHANGES, None)
         except MappingError as error:
             write_whole(file, starter_config(location, project.settings, None))
             raise MappingError(f"{error}. {file.name} is written, with a place for that") from None
@@ -153,12 +157,12 @@ class Project:
             raise UsageError("give only one of --change, --at, --versions and --baseline")
         if baseline is not None:
             with self._runs(sources, baseline, filters) as (history, other):
-                report = reports.baseline_report(history, other, examples=examples or details == "examples")
+                report = assembly.baseline_report(history, other, examples=examples or details == "examples")
                 return _detailed(report, history, NO_CHANGES, details)
         recorded = recorded_changes(self.settings, strict=at is None and versions is None)
         moment = None if at is None else typed_moment(at, self.settings.config.timezone)
         with self._history(sources, filters, _text_for(details), whole=True) as history:
-            report = reports.change_report(history, all_changes(history, recorded), versions or moment or change)
+            report = assembly.change_report(history, all_changes(history, recorded), versions or moment or change)
             return _detailed(report, history, recorded, details)
 
     def check(
@@ -238,7 +242,7 @@ class Project:
 
     def patterns(self, *sources: Location, where: str | None = None, **filters: Unpack[Filters]) -> Patterns:
         """Questions that came three times or more: by default, in the last 7 days. `where` is a signal or metric."""
-        from rag_quality.analysis.patterns import find_patterns
+        from rag_quality.patterns.finding import find_patterns
 
         if not any(filters.get(name) for name in ("since", "until", "last", "week")):
             filters["last"] = "7d"
@@ -265,7 +269,7 @@ class Project:
 
     def announce(self, found: Patterns, send: Callable[[list[Pattern]], None]) -> int:
         """Hand the new patterns to `send`, a few at a time, and remember those that it took. Return how many."""
-        from rag_quality.analysis.announcements import announce
+        from rag_quality.patterns.announcements import announce
 
         return announce(self._workspace.store_path, found.patterns, send)
 
@@ -378,7 +382,7 @@ class Project:
         selection = select(filters, config.timezone)
         around = 2 * (config.compare.window + config.compare.settle)  # changes judged as one can span a window too
         since, until = (
-            selection.since and selection.since - max(trend.REACH, around),
+            selection.since and selection.since - max(LOOK_BACK, around),
             selection.until and selection.until + around,
         )
         with self._workspace.reading(
@@ -419,7 +423,7 @@ def _text_for(depth: Depth) -> NeededText:
 
 def _period_report(history: History, recorded: ChangeList, by: str | None, depth: Depth) -> Report:
     known = all_changes(history, recorded)
-    report = reports.period_report(history, known, by)
+    report = assembly.period_report(history, known, by)
     if depth == "none":
         return report
 

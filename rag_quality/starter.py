@@ -12,10 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rag_quality.changes.git import HistoryError, Repository
 from rag_quality.changes.prompt_text import DATA, SCRIPTS, constants_in, decoded
 from rag_quality.config.appending import toml_string
+from rag_quality.config.locations import is_url, variable_holding
 from rag_quality.config.model import Settings
 from rag_quality.ingest.mapping import stored_mappings
 from rag_quality.measure.history import History
-from rag_quality.sources.opening import is_url, variable_holding
 from rag_quality.sqltext import literal, query
 
 MOST_EVENTS, MOST_PROMPTS, MOST_COLUMNS = 15, 20, 40
@@ -45,7 +45,7 @@ def starter_config(location: str, settings: Settings, history: History | None) -
     """Without a history, the source could not be read for want of a mapping."""
     folder, scope = settings.file.parent, history.everything if history else None
     events = (
-        [(name, turns) for name, _, turns in scope.rows(query("event_names", filter=scope.filter)) if name]
+        [(name, turns) for name, _, turns in scope.rows(query("measure/event_names", filter=scope.filter)) if name]
         if scope
         else []
     )
@@ -87,7 +87,7 @@ def starter_config(location: str, settings: Settings, history: History | None) -
 def _unfound(history: History | None) -> dict[str, str]:
     if not history:
         return WANTED
-    found: dict[str, bool] = history.store.value(query("found_fields"))
+    found: dict[str, bool] = history.store.value(query("measure/found_fields"))
     return {field: use for field, use in WANTED.items() if not found.get(field, True)}
 
 

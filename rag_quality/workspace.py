@@ -24,17 +24,18 @@ from rag_quality.ingest.privacy.forgetting import (
     past_cutoffs,
 )
 from rag_quality.ingest.privacy.prompt_log import DEFAULT_LOG, erase_prompts, is_hooks_log
-from rag_quality.ingest.results import Ingested, Listener, Pruned
+from rag_quality.ingest.progress import Listener
 from rag_quality.ingest.run import ingest, ingest_once
 from rag_quality.ingest.surveys import Survey, changed, gone, survey, wanted_again
 from rag_quality.ingest.writers.base import NeededText
-from rag_quality.rules.contents import stored_contents
-from rag_quality.rules.day_sums import refresh_sums
-from rag_quality.rules.facts import facts_are_current, load_rules
+from rag_quality.results.ingests import Ingested, Pruned
 from rag_quality.rules.model import RuleSet
 from rag_quality.sources.base import Reach
 from rag_quality.sources.opening import configured_locations, open_sources
 from rag_quality.store.connection import Store, open_scratch, open_store
+from rag_quality.store.day_sums import refresh_sums
+from rag_quality.store.facts.contents import stored_contents
+from rag_quality.store.facts.refresh import facts_are_current, load_rules
 from rag_quality.store.files import cache_file
 from rag_quality.store.keys import Keys
 

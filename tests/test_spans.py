@@ -12,8 +12,8 @@ from rag_quality.api import Project
 from rag_quality.ingest.spans import folding
 from rag_quality.sources import formats, json_rows
 from tests.rows import SHARED, configure, counts, write
+from tests.sources.test_files import as_csv, saved
 from tests.spans import LINES, iso, langfuse, langsmith, otlp, trace
-from tests.test_files import as_csv, saved
 
 FIELDS = """select status, duration_ms, input_tokens, output_tokens, cost_usd, session_id, model, prompt_version,
     question[:10], masked.question, answer, events.names() from turns order by started_at"""

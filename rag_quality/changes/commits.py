@@ -9,10 +9,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from rag_quality.changes.git import HistoryError, Repository, Revision
-from rag_quality.changes.model import Change, on_routes
 from rag_quality.changes.prompt_text import decoded, former_name, read_prompt, working_prompt
 from rag_quality.config.model import PromptConfig, Settings
 from rag_quality.errors import ConfigError
+from rag_quality.results.changes import Change, on_routes
 
 
 class Edit(Struct, frozen=True):

@@ -4,10 +4,10 @@ import re
 
 from msgspec.structs import replace
 
-from rag_quality.changes.model import Change, on_routes, with_distinct_ids
 from rag_quality.config.model import Settings
 from rag_quality.config.units import parse_moment
 from rag_quality.errors import ConfigError
+from rag_quality.results.changes import Change, on_routes, with_distinct_ids
 
 
 def with_marks(commits: list[Change] | None, settings: Settings) -> list[Change]:

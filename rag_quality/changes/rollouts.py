@@ -10,8 +10,8 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from rag_quality.changes.model import Change, Rollout, on_routes
 from rag_quality.config.units import TICK
+from rag_quality.results.changes import Change, Rollout, on_routes
 
 MISSED = 16  # a value has stopped if this many conversations should have had it, and none did
 NEARBY = 20

@@ -8,8 +8,8 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rag_quality.changes.model import Change, on_routes
 from rag_quality.config.model import CompareConfig
+from rag_quality.results.changes import Change, on_routes
 
 # Two changes are judged as one if they are closer than a row's time and have fewer than its turns between them.
 TOO_CLOSE = ((timedelta(hours=1), math.inf), (timedelta(days=1), 1000), (timedelta(days=7), 30))

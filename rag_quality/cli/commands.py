@@ -252,7 +252,7 @@ def hook(
     log: Annotated[str | None, Argument(metavar="LOG", help="Default: .rag-quality/prompts.jsonl.")] = None,
 ) -> None:
     """Log a masked prompt, as a UserPromptSubmit hook. Always exits 0."""
-    from rag_quality.hook import serve
+    from rag_quality.patterns.hook import serve
 
     serve([log] if log else [])
 

@@ -15,7 +15,7 @@ from rag_quality.errors import UsageError
 from rag_quality.messages import Words
 from rag_quality.posting import post_json
 from rag_quality.render.formats import Look, render, report_and_gate
-from rag_quality.result import Result
+from rag_quality.results.base import Result
 from rag_quality.results.reports import Report
 from rag_quality.writing import write_whole
 

@@ -9,8 +9,9 @@ from rag_quality.errors import UsageError
 from rag_quality.measure.cases import TurnText, turn_texts
 from rag_quality.measure.turns import listing
 from rag_quality.results.cases import BrokenCase, BrokenCases
-from rag_quality.results.reports import Comparison, Finding, definition_of
-from rag_quality.rules.model import contract_column, family
+from rag_quality.results.metric_names import family
+from rag_quality.results.reports import Comparison, Finding
+from rag_quality.rules.model import contract_column, definition_of
 from rag_quality.stand_ins import named_masks
 from rag_quality.stats.sign_flips import Integers
 

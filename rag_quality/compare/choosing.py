@@ -4,12 +4,12 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from rag_quality.changes.model import Change, Rollout
 from rag_quality.changes.timeline import Sides, sides, sides_around
 from rag_quality.compare.designs import AroundMoment, BeforeAndAfter, OfChange, design_of, stretches
 from rag_quality.config.units import TICK
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.measure.history import History
+from rag_quality.results.changes import Change, Rollout
 from rag_quality.sqltext import literal
 
 

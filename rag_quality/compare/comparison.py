@@ -13,9 +13,9 @@ from rag_quality.measure.history import History
 from rag_quality.measure.left_out import left_out_note
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
+from rag_quality.results.metric_names import family, share_value
 from rag_quality.results.numbers import percent
 from rag_quality.results.reports import Comparison, Contrast, Contrasts, Side
-from rag_quality.rules.model import family, share_value
 from rag_quality.stats.differences import FEWEST_DAY_DEGREES, unmatched_routes
 
 Bounds = tuple[datetime, datetime]

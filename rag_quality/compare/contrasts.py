@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from rag_quality.compare.designs import DAY, Design
 from rag_quality.measure.side import SideData
+from rag_quality.results.metric_names import family
 from rag_quality.results.reports import Contrast, Contrasts, Figure, Needed
-from rag_quality.rules.model import Metric, family
+from rag_quality.rules.model import Metric
 from rag_quality.stats import verdicts
 from rag_quality.stats.blend import Blend
 from rag_quality.stats.differences import (

@@ -8,12 +8,12 @@ from datetime import timedelta
 
 from msgspec import Struct
 
-from rag_quality.changes.model import Change, localised
 from rag_quality.changes.timeline import Sides
 from rag_quality.measure.history import History
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
 from rag_quality.results import numbers
+from rag_quality.results.changes import Change, localised
 from rag_quality.results.reports import Occasion, OccasionKind
 from rag_quality.results.sentences import after_note
 from rag_quality.sqltext import literals

@@ -3,7 +3,8 @@
 from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.measure.counts import Counts
 from rag_quality.measure.history import History
-from rag_quality.rules.model import Metric, family, share_value
+from rag_quality.results.metric_names import family, share_value
+from rag_quality.rules.model import Metric
 
 
 def primary_metrics(*histories: History) -> list[str]:

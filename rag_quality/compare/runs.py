@@ -19,8 +19,8 @@ from rag_quality.measure.estimates import shown_metrics
 from rag_quality.measure.history import History
 from rag_quality.messages import Note
 from rag_quality.results.cases import Cases
+from rag_quality.results.metric_names import family
 from rag_quality.results.reports import Comparison, Contrast, Contrasts, Occasion
-from rag_quality.rules.model import family
 from rag_quality.sqltext import identifier, literal
 from rag_quality.stats.sign_flips import Floats
 

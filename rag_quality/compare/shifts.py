@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from rag_quality.changes.model import Change
 from rag_quality.changes.timeline import sides_around
 from rag_quality.compare.designs import DAY, AroundShift, stretches
 from rag_quality.config.selection import midnight
@@ -12,6 +11,7 @@ from rag_quality.config.units import TICK
 from rag_quality.measure.daily import daily_series
 from rag_quality.measure.estimates import shown_metrics
 from rag_quality.measure.history import History
+from rag_quality.results.changes import Change
 from rag_quality.stats.levels import Series
 from rag_quality.stats.verdicts import harm
 

@@ -12,7 +12,8 @@ from rag_quality.measure.left_out import left_out_note
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
 from rag_quality.results.checks import Check, Status
-from rag_quality.rules.model import Metric, contract_column, family, value_column
+from rag_quality.results.metric_names import family
+from rag_quality.rules.model import Metric, contract_column, value_column
 
 FEWEST_BAD = 5
 

@@ -5,15 +5,16 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from rag_quality.changes.model import Change
 from rag_quality.compare.gaps import Gaps
 from rag_quality.gate.thresholds import Tolerances
 from rag_quality.measure.history import History
 from rag_quality.messages import Note
+from rag_quality.results.changes import Change
 from rag_quality.results.checks import Check, Status
-from rag_quality.results.reports import Comparison, Contrast, Finding, definition_of
+from rag_quality.results.metric_names import family
+from rag_quality.results.reports import Comparison, Contrast, Finding
 from rag_quality.results.sentences import finding_note, needed_note
-from rag_quality.rules.model import family
+from rag_quality.rules.model import definition_of
 from rag_quality.stats.verdicts import harm
 
 

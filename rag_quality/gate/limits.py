@@ -14,9 +14,10 @@ from rag_quality.measure.scope import ALL, Key, Scope
 from rag_quality.messages import Note
 from rag_quality.results import numbers
 from rag_quality.results.checks import Check, Status
-from rag_quality.results.reports import Estimate, definition_of
+from rag_quality.results.metric_names import share_value
+from rag_quality.results.reports import Estimate
 from rag_quality.rules.aggregates import TURNS
-from rag_quality.rules.model import Metric, share_value
+from rag_quality.rules.model import Metric, definition_of
 
 HOLDS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 PLACEHOLDERS = ("unknown", "none")  # values of a share that are right even if no turn has them

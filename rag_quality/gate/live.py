@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.known_changes import ChangeList, all_changes, judged_changes
-from rag_quality.analysis.summary import CLOCK_SKEW, summarise
-from rag_quality.changes.model import Change
+from rag_quality.compare.known_changes import all_changes, judged_changes
 from rag_quality.compare.primary import primary_metrics
 from rag_quality.config.selection import Selection
 from rag_quality.errors import RagQualityError, SourceError
@@ -23,7 +21,9 @@ from rag_quality.measure.counts import Counts
 from rag_quality.measure.history import History
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
+from rag_quality.report.summary import CLOCK_SKEW, summarise
 from rag_quality.results import numbers
+from rag_quality.results.changes import Change, ChangeList
 from rag_quality.results.checks import Check, Gate
 from rag_quality.results.reports import Comparison
 from rag_quality.rules.aggregates import IS_FINISHED, NEWEST

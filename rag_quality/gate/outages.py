@@ -6,7 +6,6 @@ from datetime import timedelta
 from functools import partial
 from statistics import median_high
 
-from rag_quality.changes.model import Change
 from rag_quality.compare.gaps import Gaps
 from rag_quality.config.units import EARLIEST
 from rag_quality.errors import SourceError
@@ -17,6 +16,7 @@ from rag_quality.measure.recent import recent_rejects, recent_trouble, turns_by_
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
 from rag_quality.results import numbers
+from rag_quality.results.changes import Change
 from rag_quality.results.checks import Check
 from rag_quality.rules.model import Metric
 from rag_quality.stats.intervals import wilson

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from rag_quality.changes.model import Change
 from rag_quality.compare.comparison import contrast_of
 from rag_quality.compare.designs import DAY, LiveDesign, SideBySide
 from rag_quality.config.selection import midnight
 from rag_quality.config.units import TICK
 from rag_quality.gate.thresholds import Tolerances
 from rag_quality.measure.daily import daily_series
+from rag_quality.results.changes import Change
 from rag_quality.results.reports import Contrast, Finding
 from rag_quality.stats.verdicts import harm
 

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from rag_quality.changes.model import Change
 from rag_quality.changes.timeline import Sides, sides
 from rag_quality.compare import choosing
 from rag_quality.compare.comparison import compare, compare_once
@@ -22,8 +21,10 @@ from rag_quality.measure.concurrency import both, for_each
 from rag_quality.measure.history import History
 from rag_quality.messages import Note
 from rag_quality.results import numbers
+from rag_quality.results.changes import Change
 from rag_quality.results.checks import Check
-from rag_quality.results.reports import Comparison, Finding, definition_of
+from rag_quality.results.reports import Comparison, Finding
+from rag_quality.rules.model import definition_of
 
 SECOND_LOOK = 0.1  # of the error budget, as these turns have been judged once already
 

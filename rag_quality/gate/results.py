@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from rag_quality.errors import RagQualityError, without_passwords
 from rag_quality.messages import Note
-from rag_quality.result import SCHEMA, Result, Tabular, tabulate
+from rag_quality.results.base import SCHEMA, Result, Tabular, tabulate
 from rag_quality.results.cases import BrokenCase, with_cases
 from rag_quality.results.checks import WORST_FIRST, Check, Gate
 from rag_quality.results.reports import Report

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from rag_quality.analysis.reports import baseline_notes
-from rag_quality.analysis.summary import summarise
 from rag_quality.compare.broken_cases import listing_command, with_broken_cases
 from rag_quality.compare.contrasts import margin_of
 from rag_quality.compare.gaps import FREQUENT
@@ -24,9 +22,11 @@ from rag_quality.measure.cases import is_copy
 from rag_quality.measure.concurrency import both
 from rag_quality.measure.history import History
 from rag_quality.messages import Note
+from rag_quality.report.assembly import baseline_notes
+from rag_quality.report.summary import summarise
 from rag_quality.results.checks import Check, Status
+from rag_quality.results.metric_names import family
 from rag_quality.results.reports import Comparison, Contrast
-from rag_quality.rules.model import family
 from rag_quality.stats.verdicts import harm
 
 BADLY = 0.25  # with nothing to compare with, a rate is bad from this share of turns on its wrong side

@@ -5,8 +5,9 @@ from fractions import Fraction
 from rag_quality.config.model import GateConfig
 from rag_quality.config.units import Amount
 from rag_quality.errors import ConfigError, nearest_hint
+from rag_quality.results.metric_names import family
 from rag_quality.results.reports import Contrast
-from rag_quality.rules.model import Metric, RuleSet, family
+from rag_quality.rules.model import Metric, RuleSet
 from rag_quality.stats.verdicts import harm
 
 MILLISECONDS = {"ms": 1, "s": 1000, "m": 60_000}

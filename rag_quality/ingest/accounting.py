@@ -6,20 +6,9 @@ import msgspec
 from msgspec import Struct
 
 from rag_quality.messages import Note
+from rag_quality.results.ingests import RowCounts
 from rag_quality.sqltext import query
 from rag_quality.store.connection import Store
-
-
-class RowCounts(Struct, frozen=True):
-    """`read` is the sum of the others."""
-
-    read: int = 0
-    turns: int = 0
-    copies: int = 0  # other versions of a turn, and exact repeats of a span
-    attached: int = 0  # spans, events and scores of a turn
-    unmatched: int = 0  # those whose turn is not there
-    skipped: int = 0
-    rejected: int = 0
 
 
 class Account(Struct, frozen=True):

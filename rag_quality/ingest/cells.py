@@ -58,7 +58,7 @@ class Cells:
             )
             are_parsed = f"coalesce(are_whole({events}) and {are_usual}, false)"
         return query(
-            "json_rows",
+            "ingest/json_rows",
             json_lines=json_lines(paths),
             structure=literal(json.dumps(structure)),
             events_key=literal(inline),
@@ -142,7 +142,7 @@ class Cells:
 
 
 def json_lines(paths: Iterable[str] = ()) -> str:
-    return query("json_lines", max_nesting=MAX_NESTING, paths=f"[{literals(['$', *paths])}]")
+    return query("ingest/json_lines", max_nesting=MAX_NESTING, paths=f"[{literals(['$', *paths])}]")
 
 
 def filled_rows(columns: list[str]) -> str:

@@ -12,8 +12,8 @@ from rag_quality.ingest.expressions import is_name
 from rag_quality.ingest.mapping import Mapping, Notation, Purpose, stored_mappings
 from rag_quality.ingest.normalising import LATE_MARK, NOTATION_MARK, RowsSql
 from rag_quality.ingest.notation import Evidence, configured_notation, settled_notation
+from rag_quality.ingest.progress import Listener, Reading
 from rag_quality.ingest.recognising import Recogniser, lacks_time, watched_names
-from rag_quality.ingest.results import Listener, Reading
 from rag_quality.ingest.shapes import Shapes
 from rag_quality.ingest.spans import FORMAT_NAMES, define_span_macros, spans_sql
 from rag_quality.ingest.streaming import Feeder, Start

@@ -11,12 +11,12 @@ from rag_quality.ingest.cells import EVENT, Cells
 from rag_quality.ingest.composing import compose
 from rag_quality.ingest.mapping import SHORTEST_PROMPT, Column
 from rag_quality.ingest.written_times import DAY_AND_MONTH, as_iso
-from rag_quality.rules.contents import LOGGED_LATER
 from rag_quality.rules.packs import is_private_event
 from rag_quality.sources.base import MAX_NESTING, MAX_ROW_BYTES, TOO_LONG
 from rag_quality.sources.fields import FIELD_NAMES, NUMBER_FIELDS, TIME_FIELDS, TOKEN_FIELDS, among
 from rag_quality.sqltext import identifier, literal, literals, names_where, query
 from rag_quality.store.connection import Store
+from rag_quality.store.facts.contents import LOGGED_LATER
 
 KEPT_AS_TYPED = ("question", "answer", "events")
 YES_OR_NO_NAMES = ("success", "succeeded", "is_success", "ok")
@@ -30,7 +30,7 @@ def define_functions(store: Store) -> None:
     store.define("nesting", _nesting, ["VARCHAR"], "BIGINT")
     store.define("as_iso", as_iso, ["VARCHAR", "BOOLEAN"], "VARCHAR")
     limits = {"max_nesting": MAX_NESTING, "earliest": literal(EARLIEST), "latest": literal(LATEST)}
-    store.rows(query("ingest_macros", **limits))
+    store.rows(query("ingest/macros", **limits))
 
 
 class RowsSql:

@@ -116,12 +116,12 @@ class Remapping:
             may_have_moved=is_read_again
             and (before.timezone, before.events.at) != (self._now.timezone, self._now.events.at),
         )
-        self._store.rows(query("drop_replaced_events"))
+        self._store.rows(query("ingest/drop_replaced_events"))
 
     def _match(self, *, alike: list[str], may_have_moved: bool, **slots: str) -> int:
         """Fill the table `replaced`."""
         key = f"to_json([{', '.join(f'{field}::varchar' for field in ('epoch_us(started_at)', *alike))}])"
-        count, is_lost = self._store.rows(query("remapped", first_seq=self._first_seq, alike=key, **slots))[0]
+        count, is_lost = self._store.rows(query("ingest/remapped", first_seq=self._first_seq, alike=key, **slots))[0]
         if is_lost and may_have_moved:
             raise ConfigError(
                 "[source] now gives rows other times, and they have no lasting id to be known by, so they would be "

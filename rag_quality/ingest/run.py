@@ -11,19 +11,20 @@ from rag_quality.ingest.accounting import refresh_account
 from rag_quality.ingest.privacy.forgetting import due_cutoffs, forget
 from rag_quality.ingest.privacy.macros import define_masking
 from rag_quality.ingest.privacy.masking import Masker
-from rag_quality.ingest.results import Ingested, Listener
+from rag_quality.ingest.progress import Listener
 from rag_quality.ingest.settling import settle
 from rag_quality.ingest.surveys import Survey, changed, gone, read_alike, wanted_again
 from rag_quality.ingest.writers.base import NeededText, Writer
 from rag_quality.ingest.writers.masked import MaskedWriter
 from rag_quality.ingest.writers.scratch import ScratchWriter
-from rag_quality.rules.columns import RuleFailure
-from rag_quality.rules.day_sums import refresh_sums
-from rag_quality.rules.facts import define_macros
+from rag_quality.results.ingests import Ingested
 from rag_quality.sources.base import ReadAgain
 from rag_quality.sqltext import literal, literals, query
 from rag_quality.stand_ins import named_masks
 from rag_quality.store.connection import Store
+from rag_quality.store.day_sums import refresh_sums
+from rag_quality.store.facts.columns import RuleFailure
+from rag_quality.store.facts.refresh import define_macros
 
 if TYPE_CHECKING:
     from rag_quality.ingest.loading import Loader

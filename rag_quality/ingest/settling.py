@@ -6,10 +6,11 @@ from rag_quality.config.model import Settings
 from rag_quality.errors import MappingError, SourceError
 from rag_quality.ingest.mapping import mapping_notes, say_which, stored_mappings
 from rag_quality.ingest.privacy.forgetting import drop_forgotten
+from rag_quality.ingest.progress import Reading, first_rejects
 from rag_quality.ingest.remapping import Remapping, SourceSettings
-from rag_quality.ingest.results import Ingested, Reading, first_rejects
 from rag_quality.ingest.surveys import Survey
 from rag_quality.ingest.writers.base import Writer
+from rag_quality.results.ingests import Ingested
 from rag_quality.sqltext import literal, query
 from rag_quality.store.connection import Store
 
@@ -41,7 +42,11 @@ def settle(
     ]
     mapping = SourceSettings.of(settings.config.source).literal
     store.rows(
-        query("new_parts", parts=literal(msgspec.json.encode(parts, order="deterministic").decode()), mapping=mapping)
+        query(
+            "ingest/new_parts",
+            parts=literal(msgspec.json.encode(parts, order="deterministic").decode()),
+            mapping=mapping,
+        )
     )
     remapping = Remapping(store, settings.config.source, first_seq)
     replaced = remapping.drop_replaced()
@@ -55,8 +60,10 @@ def settle(
         has_other_asker=f"({' or '.join(map(remapping.was_read_otherwise, ('session_id', 'user_id')))})",
         has_other_question=remapping.was_read_otherwise("question"),
     )
-    store.rows(query("settle_turns", first_seq=first_seq, is_outdated=remapping.outdated_parts, versions=versions))
-    added, updated, repeated, rejected = store.rows(query("ingest_counts", first_seq=first_seq))[0]
+    store.rows(
+        query("ingest/settle_turns", first_seq=first_seq, is_outdated=remapping.outdated_parts, versions=versions)
+    )
+    added, updated, repeated, rejected = store.rows(query("ingest/counts", first_seq=first_seq))[0]
     rejects = first_rejects(store, "new_rejects")
     was_read_before = unchanged or store.value("select count(*) from parts where name in (select name from new_parts)")
     find_scored(store, first_seq)

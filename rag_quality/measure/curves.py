@@ -21,7 +21,7 @@ def curves_of(scope: Scope, metrics: Sequence[Metric], group: Key, *, pooled: bo
     for family in alike.values():
         column = identifier(family[0].column or "")
         sql = query(
-            "curves",
+            "measure/curves",
             facts=scope.facts_for(column, group.sql),
             group=group.sql,
             column=column,

@@ -6,11 +6,11 @@ from datetime import date
 
 from rag_quality.measure.scope import DAY, ROUTE, Row, Scope
 from rag_quality.rules import aggregates
-from rag_quality.rules.columns import BUCKETS
-from rag_quality.rules.facts import BUCKET
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier, query
 from rag_quality.stats.levels import Series
+from rag_quality.store.facts.columns import BUCKETS
+from rag_quality.store.facts.refresh import BUCKET
 
 MOST_SORTED = 1_000_000  # turns; among more, a day's quantile is that of some buckets of conversations
 SeriesKey = tuple[str, str | None]  # a metric, and a route or None for all

@@ -6,10 +6,10 @@ from typing import Any
 from rag_quality.measure.scope import ROUTE, Key, Scope
 from rag_quality.measure.tally import Samples, Tally
 from rag_quality.results.reports import Estimate, Estimates
-from rag_quality.rules.columns import BUCKETS
 from rag_quality.rules.model import Metric
 from rag_quality.stats.intervals import mean_interval, quantile_interval, rate_interval
 from rag_quality.stats.samples import Sample
+from rag_quality.store.facts.columns import BUCKETS
 
 
 def shown_metrics(scope: Scope, earlier: Scope | None = None) -> list[Metric]:

@@ -8,22 +8,23 @@ from string import digits
 
 from msgspec.structs import replace
 
-from rag_quality.changes.model import Change
 from rag_quality.config.model import Settings
 from rag_quality.config.selection import Selection, midnight, week_start
 from rag_quality.config.units import LATEST, TICK
 from rag_quality.errors import ConfigError, UsageError, nearest_hint
 from rag_quality.ingest.mapping import stored_mappings
 from rag_quality.measure.scope import ROUTE, Facts, Scope
+from rag_quality.results.changes import Change
 from rag_quality.results.commands import Invocation
 from rag_quality.rules.aggregates import NEWEST, OLDEST, TURNS
-from rag_quality.rules.day_sums import stored_sums
-from rag_quality.rules.erased import editions_of
-from rag_quality.rules.facts import SETTLES_AFTER, columns_left_out, late_columns
 from rag_quality.rules.model import RuleSet
 from rag_quality.sqltext import literal
 from rag_quality.store.connection import Store
+from rag_quality.store.day_sums import stored_sums
+from rag_quality.store.facts.erased import editions_of
+from rag_quality.store.facts.refresh import SETTLES_AFTER, columns_left_out, late_columns
 
+LOOK_BACK = timedelta(weeks=9)  # before a period, for its trend of eight whole weeks
 REMEMBERED_QUERIES = 256  # a page and its gate ask much the same
 
 

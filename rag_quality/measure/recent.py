@@ -9,9 +9,9 @@ from rag_quality.config.units import LATEST
 from rag_quality.measure.history import History
 from rag_quality.measure.scope import ROUTE, Scope
 from rag_quality.rules.aggregates import counted
-from rag_quality.rules.facts import CLUSTER
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier, literal, query
+from rag_quality.store.facts.refresh import CLUSTER
 
 
 class Trouble(NamedTuple):

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from rag_quality.messages import Note
 from rag_quality.rules import aggregates
-from rag_quality.rules.columns import BUCKETS
-from rag_quality.rules.day_sums import GRAIN, Day, DaySums, on_days, summing
-from rag_quality.rules.facts import BUCKET, CLUSTER
 from rag_quality.rules.guardrails import SET_BY
-from rag_quality.rules.masked import LEFT_OUT
 from rag_quality.rules.model import Metric, RuleSet
 from rag_quality.sqltext import identifier, literal, literals, query
+from rag_quality.store.day_sums import GRAIN, Day, DaySums, on_days, summing
+from rag_quality.store.facts.columns import BUCKETS
+from rag_quality.store.facts.masked import LEFT_OUT
+from rag_quality.store.facts.refresh import BUCKET, CLUSTER
 
 MOST_COUNTED, SAMPLED_BUCKETS, FEWEST_SAMPLED = 500_000, 8, 1000
 Row = tuple[Any, ...]
@@ -119,7 +119,7 @@ class Scope(Struct, frozen=True, dict=True):
             rows = self.facts_for(*wanted, *(key.sql for key in keys))
         return self.rows(
             query(
-                "sums",
+                "measure/sums",
                 names=", ".join(names[key] for key in keys),
                 sums=", ".join(wanted),
                 keys=", ".join(f"{key.sql} as {name}" for key, name in names.items()),

@@ -6,8 +6,9 @@ from functools import cached_property
 from rag_quality.measure.estimates import shown_metrics
 from rag_quality.measure.scope import ROUTE, Scope
 from rag_quality.measure.tally import Tally
+from rag_quality.results.metric_names import family
 from rag_quality.results.reports import Figure
-from rag_quality.rules.model import Metric, family
+from rag_quality.rules.model import Metric
 from rag_quality.stats.samples import Sample, Sums
 
 

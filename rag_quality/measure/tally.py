@@ -9,11 +9,11 @@ from typing import Any
 from rag_quality.measure.curves import curves_of
 from rag_quality.measure.scope import DAY, ROUTE, Key, Row, Scope
 from rag_quality.rules import aggregates
-from rag_quality.rules.columns import BUCKETS
-from rag_quality.rules.facts import BUCKET, CLUSTER
 from rag_quality.rules.model import Metric
 from rag_quality.sqltext import identifier, literal
 from rag_quality.stats.samples import Sample, Sums, merged
+from rag_quality.store.facts.columns import BUCKETS
+from rag_quality.store.facts.refresh import BUCKET, CLUSTER
 
 MOST_CLUSTERS = 1000  # past this many conversations, the clusters are buckets of whole conversations
 Samples = dict[str, Sample]

@@ -1,59 +1,16 @@
 """The turns behind a number, and one turn's timeline."""
 
 import json
-from datetime import datetime
 from typing import Any, NamedTuple
-
-from msgspec import Struct
 
 from rag_quality.errors import UsageError, nearest_hint
 from rag_quality.measure.history import History
 from rag_quality.measure.scope import Row, Scope
-from rag_quality.result import Result, Tabular, tabulate
-from rag_quality.rules.masked import LEFT_OUT
-from rag_quality.rules.model import RuleSet, contract_column, family, share_value
+from rag_quality.results.metric_names import family, share_value
+from rag_quality.results.turns import Event, Timeline, TurnLine, TurnList
+from rag_quality.rules.model import RuleSet, contract_column
 from rag_quality.sqltext import identifier, literal, query
-
-
-class TurnLine(Struct, frozen=True):
-    id: str
-    started_at: datetime
-    route: str | None
-    status: str
-    value: bool | float | str | None
-    question: str | None
-
-
-class TurnList(Result, frozen=True):
-    metric: str
-    counted: bool  # False if these are the turns of the denominator that the metric does not count
-    matches: int
-    turns: list[TurnLine]
-
-    def table(self) -> Tabular:
-        return tabulate(TurnLine, self.turns)
-
-
-class Event(Struct, frozen=True):
-    name: str | None
-    kind: str | None
-    detail: str | None
-    at: datetime | None
-    attributes: Any
-
-
-class Timeline(Result, frozen=True):
-    turn: dict[str, Any]
-    events: list[Event]
-    signals: dict[str, Any]
-    contracts: dict[str, bool]  # those that apply, and whether each is kept
-
-    def table(self) -> Tabular:
-        rows = [
-            (event.name, event.kind, event.detail, event.at, json.dumps(event.attributes, ensure_ascii=False))
-            for event in self.events
-        ]
-        return Event.__struct_fields__, rows
+from rag_quality.store.facts.masked import LEFT_OUT
 
 
 class Listing(NamedTuple):
@@ -66,7 +23,14 @@ class Listing(NamedTuple):
     def rows(self, scope: Scope, columns: str, limit: int) -> list[Row]:
         facts = scope.where(self.condition).all_facts
         return scope.rows(
-            query("turn_list", facts=facts, value=self.value, order=self.order, limit=limit or "all", columns=columns)
+            query(
+                "measure/turn_list",
+                facts=facts,
+                value=self.value,
+                order=self.order,
+                limit=limit or "all",
+                columns=columns,
+            )
         )
 
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from markupsafe import Markup
 
-from rag_quality.changes.model import Change
 from rag_quality.messages import Words
 from rag_quality.render.document import printable, shortened
 from rag_quality.results import numbers
+from rag_quality.results.changes import Change
+from rag_quality.results.metric_names import family, share_value
 from rag_quality.results.reports import Definition, Estimate, Flow, Period, Trend
-from rag_quality.rules.model import family, share_value
 
 Figure = dict[str, Any]
 CLEAR = "rgba(0,0,0,0)"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from rag_quality.render.document import printable
-from rag_quality.result import Result
+from rag_quality.results.base import Result
 
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 

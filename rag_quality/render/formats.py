@@ -2,14 +2,8 @@
 
 import msgspec
 
-from rag_quality.analysis.known_changes import ChangeList
-from rag_quality.analysis.pattern_results import Patterns
-from rag_quality.analysis.queries import Table
-from rag_quality.analysis.rule_usage import RuleUsage
 from rag_quality.errors import UsageError
 from rag_quality.gate.results import Checked
-from rag_quality.ingest.results import Ingested, Pruned
-from rag_quality.measure.turns import Timeline, TurnList
 from rag_quality.messages import Words
 from rag_quality.render import listings
 from rag_quality.render.cases import broken_cases_document
@@ -21,10 +15,15 @@ from rag_quality.render.guardrails import guardrails_document
 from rag_quality.render.markdown import to_markdown
 from rag_quality.render.patterns import patterns_document
 from rag_quality.render.report import report_document
-from rag_quality.result import Result
+from rag_quality.results.base import Result, Table
 from rag_quality.results.cases import BrokenCases
+from rag_quality.results.changes import ChangeList
 from rag_quality.results.checks import Gate
+from rag_quality.results.ingests import Ingested, Pruned
+from rag_quality.results.patterns import Patterns
 from rag_quality.results.reports import Compared, GuardrailReport, Report
+from rag_quality.results.rule_usage import RuleUsage
+from rag_quality.results.turns import Timeline, TurnList
 
 
 class Look(msgspec.Struct, frozen=True):

@@ -8,8 +8,8 @@ from rag_quality.messages import Note, Words
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span, Tone
 from rag_quality.render.report import header_lines, metrics_grid
 from rag_quality.results import numbers
+from rag_quality.results.metric_names import family
 from rag_quality.results.reports import GuardrailReport, Guardrails, Report
-from rag_quality.rules.model import family
 
 SECTIONS = {
     "validation": (

@@ -10,7 +10,6 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rag_quality.analysis.headlines import headlines
 from rag_quality.messages import Words
 from rag_quality.render.cases import case_lines
 from rag_quality.render.charts import Charts
@@ -18,6 +17,7 @@ from rag_quality.render.comparison import legend, subtitle
 from rag_quality.render.document import printable
 from rag_quality.render.gate import counts_line
 from rag_quality.render.guardrails import audit_lines, layers_grid
+from rag_quality.render.headlines import headlines
 from rag_quality.render.page import Page
 from rag_quality.render.report import rows_line
 from rag_quality.results import numbers

@@ -4,13 +4,13 @@ import json
 from collections.abc import Sized
 from typing import Any
 
-from rag_quality.analysis.known_changes import ChangeList
-from rag_quality.analysis.queries import Table
-from rag_quality.analysis.rule_usage import RuleUsage
-from rag_quality.ingest.results import Ingested
-from rag_quality.measure.turns import Timeline, TurnList
 from rag_quality.render.document import Block, Bullets, Cell, Diff, Document, Grid, Heading, Paragraph, Span, shortened
 from rag_quality.results import numbers
+from rag_quality.results.base import Table
+from rag_quality.results.changes import ChangeList
+from rag_quality.results.ingests import Ingested
+from rag_quality.results.rule_usage import RuleUsage
+from rag_quality.results.turns import Timeline, TurnList
 
 WIDEST_GRID, MOST_ROWS = 6, 1000
 

@@ -3,7 +3,6 @@
 from functools import cached_property
 from pathlib import PurePath
 
-from rag_quality.changes.model import Change
 from rag_quality.messages import Note, Words, catalogue
 from rag_quality.render import charts
 from rag_quality.render import comparison as layout
@@ -11,6 +10,8 @@ from rag_quality.render.document import Diff, Grid, Span
 from rag_quality.render.guardrails import guardrail_sections
 from rag_quality.render.report import MOST_SHARES, breakdown, busiest_routes, by_section, commonest_values
 from rag_quality.results import numbers
+from rag_quality.results.changes import Change
+from rag_quality.results.metric_names import family, share_value
 from rag_quality.results.reports import (
     Comparison,
     Contract,
@@ -22,7 +23,6 @@ from rag_quality.results.reports import (
     Report,
 )
 from rag_quality.results.sentences import finding_note, metric_name
-from rag_quality.rules.model import family, share_value
 from rag_quality.stats.verdicts import harm
 
 HEADLINE = ("format_compliance", "hitl", "search_retry", "failed", "latency_p95", "cost", "correction", "latency_p50")

@@ -1,8 +1,8 @@
 """Lays out recurring questions, for reading and for the webhook."""
 
-from rag_quality.analysis.pattern_results import Adoption, CommandUse, Pattern, Patterns
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span, shortened
 from rag_quality.results import numbers
+from rag_quality.results.patterns import Adoption, CommandUse, Pattern, Patterns
 
 SHOWN_PATTERNS, SHOWN_IDS = 15, 2
 

@@ -10,8 +10,8 @@ from rag_quality.messages import Words
 from rag_quality.render.comparison import comparison_summary
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span
 from rag_quality.results import numbers
+from rag_quality.results.metric_names import family
 from rag_quality.results.reports import Estimate, Estimates, Report
-from rag_quality.rules.model import family
 
 SECTIONS = {
     "routing": ("tier", "route"),

@@ -2,9 +2,9 @@
 
 import html
 
-from rag_quality.analysis.headlines import headlines
 from rag_quality.messages import Words
 from rag_quality.render.document import printable, shortened
+from rag_quality.render.headlines import headlines
 from rag_quality.render.html import title_of
 from rag_quality.results.checks import Gate
 from rag_quality.results.reports import Report

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from rag_quality.result import Result, Tabular, tabulate
+from rag_quality.results.base import Result, Tabular, tabulate
 
 MatchedBy = Literal["case_id", "question", "id"]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from rag_quality.config.locations import is_url, variable_holding
 from rag_quality.errors import without_passwords
-from rag_quality.sources.opening import is_url, variable_holding
 
 
 class Invocation(Struct, frozen=True):

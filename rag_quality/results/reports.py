@@ -6,16 +6,15 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from rag_quality.changes.model import Change
 from rag_quality.config.model import Direction
-from rag_quality.ingest.accounting import RowCounts
-from rag_quality.ingest.results import Reject
 from rag_quality.messages import Note
-from rag_quality.result import Result, Tabular
+from rag_quality.results.base import Result, Tabular
 from rag_quality.results.cases import BrokenCase, Cases, with_cases
+from rag_quality.results.changes import Change
 from rag_quality.results.checks import Gate
 from rag_quality.results.commands import Invocation
-from rag_quality.rules.model import Kind, Metric, family
+from rag_quality.results.ingests import Reject, RowCounts
+from rag_quality.results.metric_names import Kind, family
 from rag_quality.stats.verdicts import Verdict
 
 
@@ -47,14 +46,6 @@ class Definition(Struct, frozen=True):
     @property
     def is_rate(self) -> bool:
         return self.kind in ("rate", "share")
-
-
-def definition_of(metric: Metric) -> Definition:
-    config = metric.definition
-    measures = config.count or config.share or config.mean or config.value or ""
-    return Definition(
-        metric.kind, config.better, config.unit, config.label, metric.is_users, metric.is_guardrail, measures, config.of
-    )
 
 
 class Period(Struct, frozen=True):

@@ -1,10 +1,10 @@
 """Findings in words."""
 
-from rag_quality.changes.model import Change
 from rag_quality.messages import Note, catalogue
 from rag_quality.results import numbers
+from rag_quality.results.changes import Change
+from rag_quality.results.metric_names import family, share_value
 from rag_quality.results.reports import Contrast, Definition, Finding, Needed
-from rag_quality.rules.model import family, share_value
 
 
 def metric_name(metric: str, definition: Definition) -> Note | str:

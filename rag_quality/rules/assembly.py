@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from rag_quality.config.model import Config, MetricConfig, Settings
 from rag_quality.errors import ConfigError
+from rag_quality.results.metric_names import Kind
 from rag_quality.rules.aggregates import IS_FINISHED
-from rag_quality.rules.contents import Contents
 from rag_quality.rules.contracts import contract_sql, faults_sql
 from rag_quality.rules.guardrails import guardrail_rules
 from rag_quality.rules.model import (
     CONTEXT,
     NARROW_FIELDS,
     WIDE_FIELDS,
+    Contents,
     Expected,
-    Kind,
     Metric,
     Rule,
     RuleSet,
@@ -28,10 +28,9 @@ from rag_quality.rules.model import (
 )
 from rag_quality.rules.ordering import link
 from rag_quality.rules.packs import GateRole, load_pack
-from rag_quality.rules.parsing import parse_all
+from rag_quality.rules.parsing import Parser, parse_all
 from rag_quality.rules.scores import SCORES, SCORES_SIGNAL, score_metrics
 from rag_quality.sqltext import identifier, literal, literals
-from rag_quality.store.connection import Store
 
 RESERVED = {
     *NARROW_FIELDS,
@@ -49,7 +48,7 @@ RESERVED = {
 }
 
 
-def assemble(store: Store, pack_name: str, settings: Settings, contents: Contents) -> RuleSet:
+def assemble(parser: Parser, pack_name: str, settings: Settings, contents: Contents) -> RuleSet:
     config, pack, common = settings.config, load_pack(pack_name), load_pack("common")
     _check_names(settings)
     contracts = pack.contracts | config.contracts
@@ -91,7 +90,7 @@ def assemble(store: Store, pack_name: str, settings: Settings, contents: Content
         drafts.append(Rule(contract_column(name), sql, place, name in config.contracts, null_is_false=False))
     for name, definition in definitions.items():
         drafts += _metric_rules(name.lower(), definition, name in config.metrics)
-    rules, lacking = link(store, drafts)
+    rules, lacking = link(parser, drafts)
     metrics = {
         name: replace(
             _metric(name, definition, name in config.metrics, rules, lacking),
@@ -121,12 +120,12 @@ def assemble(store: Store, pack_name: str, settings: Settings, contents: Content
     )
 
 
-def names_read_by_user(store: Store, config: Config) -> set[str]:
+def names_read_by_user(parser: Parser, config: Config) -> set[str]:
     """Whichever pack the traces turn out to call for."""
     drafts = [Rule(name, sql, f"signals.{name}") for name, sql in config.signals.items()]
     drafts += [Rule(name, own.applies, f"contracts.{name}.applies") for name, own in config.contracts.items()]
     drafts += [rule for name, own in config.metrics.items() for rule in _metric_rules(name.lower(), own, True)]
-    return {name for found in parse_all(store, [(rule.place, rule.sql) for rule in drafts]) for name in found.names}
+    return {name for found in parse_all(parser, [(rule.place, rule.sql) for rule in drafts]) for name in found.names}
 
 
 def _known_since(metric: Metric, contents: Contents) -> datetime | None:

@@ -1,6 +1,5 @@
 """Rules once they are checked and in order."""
 
-from collections.abc import Container
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
@@ -8,6 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from rag_quality.config.model import Direction, MetricConfig
+from rag_quality.results.metric_names import Kind, family, share_value
+from rag_quality.results.reports import Definition
 from rag_quality.rules.packs import GateRole
 from rag_quality.sqltext import identifier
 
@@ -38,7 +39,6 @@ WIDE_FIELDS = (
 # These depend on other turns, so a rule that uses one is worked out when a report is made.
 CONTEXT = ("settled", "resumed_next")
 
-Kind = Literal["rate", "share", "mean", "quantile"]
 Expected = Literal["condition", "number", "anything"]
 
 
@@ -133,16 +133,6 @@ class RuleSet(Struct, frozen=True, dict=True):
         return [identifier(column) for column, rule in self.rules.items() if rule.is_late]
 
 
-def family(metric: str, known: Container[str] = ()) -> str:
-    """`tier.regex` is one value of the share `tier`, whereas `model_failure.timeout` is a known metric itself."""
-    return metric if metric in known else metric.partition(".")[0]
-
-
-def share_value(metric: str, known: Container[str] = ()) -> str:
-    """What follows the family; empty for a metric that is no value of a share."""
-    return metric[len(family(metric, known)) + 1 :]
-
-
 def value_column(metric: str) -> str:
     """What the metric measures. DuckDB's names know no case, and a score's may have any."""
     return f"value.{metric.lower()}"
@@ -158,3 +148,17 @@ def contract_column(name: str) -> str:
 
 def evidence_column(name: str) -> str:
     return f"evidence.{name}"
+
+
+def definition_of(metric: Metric) -> Definition:
+    config = metric.definition
+    measures = config.count or config.share or config.mean or config.value or ""
+    return Definition(
+        metric.kind, config.better, config.unit, config.label, metric.is_users, metric.is_guardrail, measures, config.of
+    )
+
+
+class Contents(Struct, frozen=True):
+    known_events: list[str]  # the names that some pack knows
+    scores: list[str]
+    logged_since: dict[str, datetime]  # for a field that the oldest turns do not log

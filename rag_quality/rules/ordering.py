@@ -7,15 +7,14 @@ from msgspec.structs import replace
 
 from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.rules.model import CONTEXT, NARROW_FIELDS, WIDE_FIELDS, Rule
-from rag_quality.rules.parsing import parse_all
-from rag_quality.store.connection import Store
+from rag_quality.rules.parsing import Parser, parse_all
 
 FIELDS = {*NARROW_FIELDS, *WIDE_FIELDS, *CONTEXT}
 
 
-def link(store: Store, drafts: list[Rule]) -> tuple[dict[str, Rule], dict[str, str]]:
+def link(parser: Parser, drafts: list[Rule]) -> tuple[dict[str, Rule], dict[str, str]]:
     """The usable rules in order, and for each of the others the signal that the pack lacks."""
-    references = parse_all(store, [(draft.place, draft.sql) for draft in drafts])
+    references = parse_all(parser, [(draft.place, draft.sql) for draft in drafts])
     parsed = {
         draft.column: replace(draft, names=found.names, strings=found.strings)
         for draft, found in zip(drafts, references, strict=True)

@@ -2,15 +2,20 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec import Struct
 
 from rag_quality.errors import ConfigError
 from rag_quality.sqltext import literals
-from rag_quality.store.connection import Store
 
 UNNESTING = ("unnest", "unlist", "generate_subscripts", "regexp_split_to_table")
+
+
+class Parser(Protocol):
+    """Any connection to DuckDB."""
+
+    def value(self, sql: str) -> Any: ...
 
 
 class References(Struct, frozen=True):
@@ -29,12 +34,12 @@ def enclosed(sql: str) -> str:
     return f"({sql}\n)"  # the line break ends any trailing comment
 
 
-def parse_all(store: Store, expressions: list[tuple[str, str]]) -> list[References]:
+def parse_all(parser: Parser, expressions: list[tuple[str, str]]) -> list[References]:
     """The names and strings in each expression, which comes after its place in the config."""
     if new := [(place, sql) for place, sql in expressions if sql not in _parsed]:
         statements = literals(f"select {enclosed(sql)}" for _, sql in new)
         options = "skip_null := true, skip_empty := true, skip_default := true"
-        trees = store.value(f"select list_transform([{statements}], lambda sql: json_serialize_sql(sql, {options}))")
+        trees = parser.value(f"select list_transform([{statements}], lambda sql: json_serialize_sql(sql, {options}))")
         for (place, sql), tree in zip(new, trees, strict=True):
             _parsed[sql] = _references(place, json.loads(tree))
     return [_parsed[sql] for _, sql in expressions]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from rag_quality.config.locations import is_url
 from rag_quality.config.model import Settings, SourceConfig, as_list
 from rag_quality.errors import ConfigError
 from rag_quality.sources.base import Reach, Source
@@ -62,12 +63,3 @@ def table_of(location: str, named: str | None) -> str | None:
 
 def _sqlite_as_url(location: str) -> str:
     return f"sqlite:///{location}" if is_sqlite_file(location) else location
-
-
-def is_url(location: str) -> bool:
-    return bool(re.match(r"[A-Za-z][\w+:]*://", location))
-
-
-def variable_holding(url: str) -> str | None:
-    """The environment variable by which a URL can be named without showing its password."""
-    return next((name for name, value in sorted(os.environ.items()) if value == url and name != "_"), None)

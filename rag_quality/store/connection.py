@@ -240,7 +240,7 @@ def _finish(store: Store, writable: bool) -> None:
     try:
         store.rows("checkpoint store")
         _attach(store.connection, drafts[0], NEW_FILE, "fresh")
-        store.rows(query("rewrite", other_tables=copies, mark=literal(REWRITE)))
+        store.rows(query("store/rewrite", other_tables=copies, mark=literal(REWRITE)))
         drafts[0].replace(store.path.resolve())
         store.rows("use memory; detach store; detach fresh")
     finally:
@@ -249,7 +249,7 @@ def _finish(store: Store, writable: bool) -> None:
 
 
 def schema() -> str:
-    return query("schema", spans=query("store/spans"), format=FORMAT)
+    return query("store/schema", spans=query("store/spans"), format=FORMAT)
 
 
 def _create(path: Path, config: Config) -> None:

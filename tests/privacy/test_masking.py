@@ -176,7 +176,7 @@ def test_decomposed_text_is_left_to_the_caller(is_suspect):
 
 def test_the_libraries_load_only_for_a_candidate_number():
     script = (
-        "import sys; from rag_quality.hook import Masker; Masker('key').mask('fix line 12 by 2026-11-02');"
+        "import sys; from rag_quality.patterns.hook import Masker; Masker('key').mask('fix line 12 by 2026-11-02');"
         "assert not {'phonenumbers', 'stdnum'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

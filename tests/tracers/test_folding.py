@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rag_quality.api import Project
 from tests.rows import configure, counts, write
-from tests.test_files import as_csv
+from tests.sources.test_files import as_csv
 from tests.tracers.reading import AGENT, at, call, fates, ingested, scores, span, turns
 
 ASKED = {"openinference.span.kind": "CHAIN", "input.value": "q"}

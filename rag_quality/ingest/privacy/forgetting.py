@@ -8,12 +8,12 @@ from rag_quality.config.model import Config
 from rag_quality.config.units import EARLIEST
 from rag_quality.ingest.mapping import stored_mappings
 from rag_quality.ingest.privacy.prompt_log import PROMPT_LOG_TEXT
-from rag_quality.ingest.results import Pruned
-from rag_quality.rules.erased import keep_values
+from rag_quality.results.ingests import Pruned
 from rag_quality.rules.model import RuleSet
 from rag_quality.rules.packs import PROMPT_LOG
 from rag_quality.sqltext import literal, literals, query
 from rag_quality.store.connection import Store
+from rag_quality.store.facts.erased import keep_values
 
 QUOTE = "(?s) '.*'"  # in the cause of a rejected row
 GRACE = timedelta(hours=1)  # erasing rewrites the whole store, so it is not done for each turn that comes of age
@@ -119,7 +119,7 @@ def forget(store: Store, rules: RuleSet, asked: Cutoffs | None) -> Pruned:
         keep_values(store, rules, cutoffs.text_only)
     store.rows(
         query(
-            "erase",
+            "privacy/erase",
             whole_turns=cutoffs.whole_turns,
             before=literal(cutoffs.latest),
             earliest=literal(EARLIEST),

@@ -5,10 +5,10 @@ import duckdb
 from rag_quality.config.model import SourceConfig
 from rag_quality.errors import ConfigError, first_line, nearest_hint
 from rag_quality.ingest.expressions import is_name
-from rag_quality.rules.facts import define_macros
 from rag_quality.rules.parsing import enclosed
 from rag_quality.sqltext import identifier, literal, query
 from rag_quality.store.connection import Store
+from rag_quality.store.facts.refresh import define_macros
 
 OVERRIDABLE = ("case_id", "session_id", "route", "model", "prompt_version", "question", "answer")
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from rag_quality.config.model import Settings
 from rag_quality.rules.assembly import names_read_by_user
-from rag_quality.rules.contents import note_contents
-from rag_quality.rules.facts import LoggedTurns, load_rules, refresh_facts
-from rag_quality.rules.masked import ID_FIELDS
 from rag_quality.rules.model import NARROW_FIELDS, WIDE_FIELDS, RuleSet
 from rag_quality.sqltext import literals, query
 from rag_quality.store.connection import Store
+from rag_quality.store.facts.contents import note_contents
+from rag_quality.store.facts.masked import ID_FIELDS
+from rag_quality.store.facts.refresh import LoggedTurns, load_rules, refresh_facts
 
 if TYPE_CHECKING:
     from rag_quality.ingest.privacy.set_aside import SetAside

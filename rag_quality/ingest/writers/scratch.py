@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from rag_quality.config.model import Settings
 from rag_quality.ingest.writers.base import NeededText
-from rag_quality.rules.columns import FIELDS, as_rule_failure
-from rag_quality.rules.contents import found_contents, known_events, note_contents
-from rag_quality.rules.facts import LoggedTurns, adopt_rules, link_facts, load_rules, refresh_facts
 from rag_quality.rules.model import NARROW_FIELDS, RuleSet
-from rag_quality.rules.readings import Readings
 from rag_quality.rules.scores import SCORE_EVENTS
 from rag_quality.sources.base import ReadAgain
 from rag_quality.sqltext import identifier, literals, query
 from rag_quality.store.connection import Store
+from rag_quality.store.facts.columns import FIELDS, as_rule_failure
+from rag_quality.store.facts.contents import found_contents, known_events, note_contents
+from rag_quality.store.facts.readings import Readings
+from rag_quality.store.facts.refresh import LoggedTurns, adopt_rules, link_facts, load_rules, refresh_facts
 
 if TYPE_CHECKING:
     from rag_quality.ingest.streaming import Start

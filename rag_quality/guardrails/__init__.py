@@ -1,0 +1,1 @@
+"""Each guardrail's health, and the audit of the judge."""

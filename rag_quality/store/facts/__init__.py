@@ -1,0 +1,1 @@
+"""The facts table: what the rules make of each turn."""
