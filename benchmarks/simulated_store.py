@@ -48,7 +48,9 @@ def worked_out(store, settings):
     store.use_zone(settings.config.timezone)
     writer = ScratchWriter(store, settings, "all")
     writer.begin(0)
-    return writer.work_out_facts(one_by_one=False)
+    rules = writer.work_out_facts(one_by_one=False)
+    store.rows("create view logged_turns as from turns")
+    return rules
 
 
 class SimulatedStore:

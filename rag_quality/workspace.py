@@ -73,6 +73,10 @@ class Workspace(Struct, frozen=True):
             rules = load_rules(store, self.settings)
             if user is not None:
                 cutoffs = cutoffs_for_user(store, user)
+                if not store.value(f"select count(*) from turns where {cutoffs.of_users}"):
+                    self.listener.tell(
+                        "No stored turn has that user id. It must be exactly as logged, and the store's key the same."
+                    )
             if cutoffs is None and config.retention == RetentionConfig() and not is_known_prompt_log(store, config):
                 raise UsageError(
                     "say what to erase: --older-than 30d, --before TIME, --user ID, or [retention] in the config"

@@ -1,7 +1,8 @@
 -- One row: a turn, those of its fields that have masked parts, and what the rules gave when they last read it.
 select
     turns.*,
-    case when turns.seq < {{first_seq}} or refolded.seq is not null then {{masked_fields}} else [] end as "#masked",
+    turns.seq < {{first_seq}} or refolded.seq is not null as "#is_stored",
+    case when "#is_stored" then {{masked_fields}} else [] end as "#masked",
     coalesce(refolded.changed, []) as "#changed",
     earlier.* exclude (seq)
 from ({{turns}}) as turns

@@ -73,16 +73,16 @@ select
     case
         when problem is not null then problem
         when started_at is null then 'no usable time: started_at is missing'
-        when started is null then 'no usable time: started_at ' || quoted(started_at) || ' is not a time'
-        when not is_usable(started) then 'no usable time: started_at ' || quoted(started_at) || ' is not in {{years}}'
-        when updated_at is not null and updated is null then 'updated_at ' || quoted(updated_at) || ' is not a time'
-        when updated_at is not null and not is_usable(updated) then 'updated_at ' || quoted(updated_at) || ' is not in {{years}}'
-        when known_status is null then 'unknown status ' || quoted(status) || '; map it under [source.columns]'
+        when started is null then 'no usable time: started_at ' || quoted(started_at, user_id) || ' is not a time'
+        when not is_usable(started) then 'no usable time: started_at ' || quoted(started_at, user_id) || ' is not in {{years}}'
+        when updated_at is not null and updated is null then 'updated_at ' || quoted(updated_at, user_id) || ' is not a time'
+        when updated_at is not null and not is_usable(updated) then 'updated_at ' || quoted(updated_at, user_id) || ' is not in {{years}}'
+        when known_status is null then 'unknown status ' || quoted(status, user_id) || '; map it under [source.columns]'
         when strlen(events) > {{max_bytes}} or strlen(answer) > {{max_bytes}} then {{too_long}}
         when logged is null and too_deep(events) then 'events are nested deeper than the limit of {{max_nesting}} levels'
         when logged is null and events != 'null' then 'events is not a JSON array'
         -- Words in place of a duration are the mark of a row whose cells have shifted.
-        when numbers.duration_ms is null and not says_none(duration_ms) then 'duration_ms ' || quoted(duration_ms) || ' is not a number'
+        when numbers.duration_ms is null and not says_none(duration_ms) then 'duration_ms ' || quoted(duration_ms, user_id) || ' is not a number'
     end as problem,
     case
         when id is not null then id

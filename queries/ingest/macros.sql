@@ -61,7 +61,7 @@ create or replace temp macro parsed_time(text) as
 
 create or replace temp macro is_usable(moment) as coalesce(moment >= {{earliest}} and moment < {{latest}}, false);
 
-create or replace temp macro quoted(text) as '''' || left(masked_text(text), 40) || '''';
+create or replace temp macro quoted(text, user_id) as '''' || left(anonymous_text(text, telling_id(user_id)), 40) || '''';
 
 create or replace temp macro written_time(text, day_first) as
     case

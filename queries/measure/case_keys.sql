@@ -11,7 +11,7 @@ with asked as (
         nullif(lower(trim(regexp_replace(question, '[\s\p{Z}]+', ' ', 'g'))), '') as question,
         session_id is not null and cluster_id = conversation as is_in_conversation
     from ({{facts}}) as facts
-    join turns using (seq)
+    join {{turns}} using (seq)
 ),
 
 -- A harness may play a conversation again under the same session id, so each round starts with the opening question.

@@ -11,9 +11,14 @@ create or replace {{lifetime}} macro masked_text(text) as case when is_suspect(t
 create or replace {{lifetime}} macro masked_with_kinds(text) as
     case when is_suspect(text) then mask(text) else {'text': text, 'kinds': []::varchar[]} end;
 
--- JSON that is held as text may spell an id's letters as escapes.
-create or replace {{lifetime}} macro may_name_user(text, user_id) as
-    coalesce(contains(text, user_id) or case when strlen(user_id) != length(user_id) then contains(text, '\u') end, false);
+-- JSON spells a backslash twice, and may spell any letter as an escape.
+create or replace {{lifetime}} macro may_name_user(text, user_id) as coalesce(
+    contains(text, user_id) or case
+        when contains(user_id, '\') then contains(text, replace(user_id, '\', '\\'))
+        when strlen(user_id) != length(user_id) then contains(text, '\u')
+    end,
+    false
+);
 
 -- A user's id, unless it is so short or so common that text holds it by chance.
 create or replace {{lifetime}} macro telling_id(user_id) as
@@ -26,6 +31,7 @@ create or replace {{lifetime}} macro telling_id(user_id) as
 create or replace {{lifetime}} macro without_user(text, user_id) as
     case
         when not may_name_user(text, user_id) then text
+        when contains(user_id, '\') then replace(replace(text, replace(user_id, '\', '\\'), user_id), user_id, keyed_hash(user_id))
         when strlen(user_id) < 6 or regexp_matches(user_id, '^\d+$|^[A-Za-z]+$|[^ -~]') then replace_word(text, user_id, keyed_hash(user_id))
         else replace(text, user_id, keyed_hash(user_id))
     end;
@@ -56,17 +62,20 @@ create or replace {{lifetime}} macro without_user_keys(document) as
 
 create or replace {{lifetime}} macro stored_session(session_id, user_id) as
     case
-        when session_id = user_id or (strlen(user_id) >= 6 and contains(session_id, user_id)) then keyed_hash(session_id)
+        when session_id = user_id or contains(session_id, if(strlen(user_id) >= 6, user_id, telling_id(user_id))) then keyed_hash(session_id)
         -- One UUID in twenty looks enough like a phone number to be sent to the masker for nothing.
         when regexp_full_match(session_id, '(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}') then session_id
         when masked_text(session_id) != session_id then keyed_hash(session_id)
         else session_id
     end;
 
--- A user may be named as one of the agent's own tools, tiers or routes is. That word then says nothing of who asked.
+-- A user may be named as one of the agent's own tools, tiers, events or routes is. That word then says nothing of who asked.
+create or replace {{lifetime}} macro is_named_in(names, user_id) as
+    list_contains(names, user_id) or list_contains(regexp_split_to_array(array_to_string(names, ' '), '[^A-Za-z0-9]+'), user_id);
+
 create or replace {{lifetime}} macro id_to_hide(user_id, route, events) as
     case when user_id is distinct from route and len([
         1 for event in events
-        if case when contains(event.attributes, user_id)
-            then contains(array_to_string(json_extract_string(event.attributes, ['tool', 'toolName', 'tier']), ' '), user_id) end
+        if event.name = user_id or case when contains(event.attributes, user_id)
+            then is_named_in(json_extract_string(event.attributes, ['tool', 'toolName', 'tier']), user_id) end
     ]) = 0 then telling_id(user_id) end;

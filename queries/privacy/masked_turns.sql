@@ -3,6 +3,7 @@ with with_user as (
     select
         *,
         id_to_hide(user_id, route, events) as hidden_id,
+        case when not regexp_full_match(hidden_id, '\pL+') then hidden_id end as hidden_in_names,  -- rules look for their words
         masked_with_kinds(question) as asked,
         masked_with_kinds(answer) as replied,
         any_suspect([event.name for event in events] || [event.kind for event in events]) as has_suspect_name,
@@ -12,7 +13,7 @@ with with_user as (
 )
 
 select
-    * exclude (hidden_id, asked, replied, has_suspect_name, has_suspect_detail, has_suspect_attributes) replace (
+    * exclude (hidden_id, hidden_in_names, asked, replied, has_suspect_name, has_suspect_detail, has_suspect_attributes) replace (
         stored_id(id) as id,
         stored_id(case_id) as case_id,
         stored_session(session_id, user_id) as session_id,
@@ -24,7 +25,7 @@ select
         without_user(replied.text, hidden_id) as answer,
         anonymous_json(attributes, hidden_id) as attributes,
         list_transform(events, lambda event: {
-            'name': case when has_suspect_name then mask(event.name).text else event.name end,
+            'name': hidden_text(event.name, hidden_in_names, has_suspect_name),
             'kind': case when has_suspect_name then mask(event.kind).text else event.kind end,
             'detail': hidden_text(event.detail, hidden_id, has_suspect_detail),
             'at': event.at,

@@ -1,4 +1,4 @@
--- Gives a keyed hash to each id that format 1 stored as md5, once this ingest has shown that it is one.
+-- Gives a keyed hash to each id that format 1 stored as its md5, or as it was, once this ingest has shown which those are.
 create or replace temp table rehashed as
 with earlier as (
     select distinct digest
@@ -7,9 +7,9 @@ with earlier as (
         union all
         select unnest([trace_id, case_id]) from spans where seq < {{first_seq}}
     )
-    where strlen(digest) = 32
+    where strlen(digest) = 32 or stored_id(digest) != digest
 )
-select digest, hashed_md5(digest) as hashed from earlier
+select digest, if(stored_id(digest) != digest, stored_id(digest), hashed_md5(digest)) as hashed from earlier
 where hashed in (
     select unnest([id, case_id]) from turns where seq >= {{first_seq}}
     union all

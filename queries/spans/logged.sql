@@ -88,7 +88,7 @@ select
         when role = 'score' then score.problem
         when trace_id is null then 'a span has no trace id, or the JSON around it is broken'
         when not is_usable(started) and (started_at is not null or role = 'line' or (ended is null and role = 'span'))
-            then 'no usable time: a span starts at ' || coalesce(quoted(started_at), 'no time')
+            then 'no usable time: a span starts at ' || coalesce(quoted(started_at, user_id), 'no time')
     end as problem,
     trace_id,
     md5_number_lower(to_json((

@@ -4,10 +4,10 @@ alter table parts add column modified_at timestamptz;
 alter table parts add column reading json;
 alter table parts add column copies bigint;
 alter table parts add column skipped bigint;
-alter table parts add column is_wanted_again boolean;
+alter table parts add column is_wanted_again boolean default true;
+alter table parts alter column is_wanted_again drop default;
 alter table if exists facts add column left_out varchar[];
--- Format 1 hashed ids with md5, and its rules read masked text.
-insert into meta select 'format_1_until_seq', coalesce(max(seq), 0) from turns;
+insert into meta values ('has_md5_ids', 'yes');
 -- Format 1 kept only sentences. A source that is still there is read again, and then gets its real mapping.
 update parts set reading = if(contains(notes, 'note.prompt_log'), '{"prompt_log": "known"}', '{}') where notes is not null;
 alter table parts drop column notes;

@@ -42,7 +42,10 @@ class TestRuns(Design, frozen=True, dict=True):
             raise UsageError(Note("gate.same_source", name=min(shared)))
         selection = history.selection
         before, after = baseline.everything, history.everything.between(selection.since, selection.until)
-        matching, is_paired = match(run_turns(baseline, before), run_turns(history, after))
+        as_logged = history.store.is_scratch  # or else both sides' questions must be masked, as the store's are
+        matching, is_paired = match(
+            run_turns(baseline, before, as_logged=as_logged), run_turns(history, after, as_logged=as_logged)
+        )
         before, after = with_evidence_of(before, after), with_evidence_of(after, before)
         return cls(
             history,

@@ -8,7 +8,7 @@ from rag_quality.gate.thresholds import has_limit
 from rag_quality.measure.counts import Counts
 from rag_quality.measure.estimates import shown_metrics
 from rag_quality.measure.history import History
-from rag_quality.measure.left_out import left_out_note
+from rag_quality.measure.left_out import erased_note, left_out_note, masked_first_note
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
 from rag_quality.results.checks import Check, Status
@@ -106,8 +106,13 @@ def turns_left_out(history: History, scope: Scope) -> Iterator[Check]:
     """The turns with masked parts may be just those that a rule is there to catch, so the rest cannot pass for all."""
     config, rules = history.settings.config.gate, history.rules
     limited = {family(name, rules.metrics) for own in (config, *config.routes.values()) for name in own.limits}
-    if note := left_out_note(scope, among=limited | {name for name, own in rules.metrics.items() if own.better}):
-        yield health_check("inconclusive", note, "left out")
+    directed = {name for name, own in rules.metrics.items() if own.better}
+    notes = {
+        "left out": left_out_note(scope, among=limited | directed),
+        "masked first": masked_first_note(scope),
+        "erased": erased_note(scope, among=limited),  # a comparison has a check of its own for these
+    }
+    yield from (health_check("inconclusive", note, detail) for detail, note in notes.items() if note)
 
 
 def quality_unmeasured(counts: Counts) -> Iterator[Check]:

@@ -40,7 +40,7 @@ def ingest(
     writer = MaskedWriter(store, settings)
     outcome = _Ingest(store, surveys, settings, listener, writer, retain).run()
     if sync and (again := wanted_again(store, surveys, settings)):
-        listener.tell("A rule needs text that is masked in the store, so its source is read again.")
+        listener.tell("The store has only masked text, so its sources are read again for the rules.")
         names = f"name in ({literals(name for found in again for name in found.parts)})"
         store.rows(f"update parts set bookmark = null where {names}")
         _Ingest(store, again, settings, listener, writer, retain, is_forced=True).run()

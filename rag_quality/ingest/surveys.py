@@ -54,11 +54,13 @@ def changed(store: Store, surveys: list[Survey], settings: Settings) -> list[Sur
 
 
 def wanted_again(store: Store, surveys: list[Survey], settings: Settings) -> list[Survey]:
-    """The parts in which a rule needs what was masked, if they are still there.
+    """The parts in which a rule needs what was masked, or that an earlier release read, if they are still there.
 
     A file that was not named now must be unchanged, as nobody has asked for what else it may hold.
     """
-    sql = f"select name, source, fingerprint from parts where is_wanted_again and {read_alike(settings)}"
+    now = SourceSettings.of(settings.config.source)
+    by_any_release = ", ".join(replace(now, reader=reader).literal for reader in range(1, now.reader + 1))
+    sql = f"select name, source, fingerprint from parts where is_wanted_again and mapping in ({by_any_release})"
     wanted = {name: (source, fingerprint) for name, source, fingerprint in store.rows(sql)}
     found = [replace(own, parts={name: own.parts[name] for name in own.parts if name in wanted}) for own in surveys]
     files = defaultdict(list)

@@ -40,8 +40,10 @@ class TurnText(NamedTuple):
     broken_contracts: list[str]
 
 
-def run_turns(history: History, scope: Scope) -> RunTurns:
-    return RunTurns(**history.store.columns(query("measure/case_keys", facts=scope.facts)))
+def run_turns(history: History, scope: Scope, *, as_logged: bool) -> RunTurns:
+    """Only a one-off has its turns as they were logged."""
+    sql = query("measure/case_keys", facts=scope.facts, turns="logged_turns" if as_logged else "turns")
+    return RunTurns(**history.store.columns(sql))
 
 
 def turn_values(history: History, scope: Scope, expressions: Sequence[str]) -> list[Floats]:

@@ -1,11 +1,10 @@
-"""Says which metrics leave out turns whose text was masked before their rule could read it."""
+"""Says which metrics leave out turns whose text was masked, or erased, before their rule could read it."""
 
 from collections.abc import Container
 
-from rag_quality.measure.history import History
 from rag_quality.measure.scope import Scope
 from rag_quality.messages import Note
-from rag_quality.sqltext import query
+from rag_quality.store.facts.masked import MASKED_FIRST
 
 
 def left_out_note(*scopes: Scope, among: Container[str] | None = None) -> Note | None:
@@ -20,10 +19,17 @@ def left_out_note(*scopes: Scope, among: Container[str] | None = None) -> Note |
     return Note("note.left_out", count=count, metrics=", ".join(lacking)) if count else None
 
 
-def masked_first_note(history: History) -> Note | None:
+def masked_first_note(scope: Scope) -> Note | None:
     """A store of format 1 keeps its figures until its sources are read again, though masking may have changed them."""
-    config, until_seq = history.settings.config, history.store.setting("format_1_until_seq")
-    if not until_seq or not (config.contracts or config.signals or config.metrics):
-        return None
-    count = history.store.value(query("measure/masked_first", until_seq=until_seq, facts=history.period.facts))
+    count = scope.left_out([MASKED_FIRST])
     return Note("note.masked_first", count=count) if count else None
+
+
+def erased_note(scope: Scope, among: Container[str] | None = None) -> Note | None:
+    metrics = [
+        metric
+        for name, metric in scope.rules.metrics.items()
+        if (name in among if among is not None else not metric.is_guardrail)
+    ]
+    names = [metric.id for metric in metrics if scope.has_lost(metric)]
+    return Note("compare.erased", metrics=", ".join(names)) if names else None

@@ -48,9 +48,10 @@ def record(event: dict[str, str], log: Path) -> str | None:
         prompt = prompt[: max(prompt.rfind(space, 0, LONGEST_PROMPT) for space in " \n") + 1]
     with owner_only():
         prepare_folder(log)
-        text = Masker(secret_key(log)).mask(unicodedata.normalize("NFC", prompt.encode(errors="replace").decode()))[
-            "text"
-        ]
+        masker = Masker(secret_key(log))
+        if isinstance(session, str) and "@" in session:
+            session = masker.mask(session)["text"]
+        text = masker.mask(unicodedata.normalize("NFC", prompt.encode(errors="replace").decode()))["text"]
         now = datetime.now(UTC).isoformat()
         # The first key tells a reader for certain that this is a prompt log.
         line = json.dumps({"hook_event_name": EVENT, "timestamp": now, "session_id": session, "prompt": text})

@@ -12,7 +12,7 @@ from rag_quality.ingest.progress import first_rejects
 from rag_quality.measure.concurrency import both
 from rag_quality.measure.estimates import estimate_all, estimate_groups, shown_metrics
 from rag_quality.measure.history import History
-from rag_quality.measure.left_out import left_out_note, masked_first_note
+from rag_quality.measure.left_out import erased_note, left_out_note, masked_first_note
 from rag_quality.measure.scope import ALL, Key, Scope
 from rag_quality.messages import Note
 from rag_quality.report.trend import short_trend
@@ -97,7 +97,7 @@ def _notes(history: History) -> list[Note]:
     for field, since in scope.rules.logged_since.items():
         if scope.overview.oldest and scope.overview.oldest < since:
             notes.append(Note("note.logged_since", field=field, at=numbers.moment(history.local(since))))
-    notes += filter(None, (left_out_note(scope), masked_first_note(history)))
+    notes += filter(None, (left_out_note(scope), masked_first_note(scope), erased_note(scope)))
     if history.newest and history.newest > history.selection.now + CLOCK_SKEW:
         notes.append(Note("note.future", newest=f"{history.local(history.newest):%Y-%m-%d %H:%M}"))
     return notes

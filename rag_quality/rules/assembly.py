@@ -80,11 +80,30 @@ def assemble(parser: Parser, pack_name: str, settings: Settings, contents: Conte
     definitions = {**common.metrics, **pack.metrics, **scores, **guardrails.metrics, **config.metrics}
     built_in = common.metrics | pack.metrics | scores | load_pack("guardrails").metrics
     roles = {name: own.gate for name, own in built_in.items()}
-    drafts = [Rule(name, sql, f"signals.{name}", name in config.signals) for name, sql in signals.items()]
+    compared = load_pack("guardrails").compared
+    drafts = [
+        Rule(
+            name,
+            sql,
+            f"signals.{name}",
+            name in config.signals,
+            is_compared=name in compared and name not in config.signals,
+        )
+        for name, sql in signals.items()
+    ]
     drafts += [Rule(evidence_column(name), sql, name) for name, sql in evidence.items()]
     for name, contract in contracts.items():
         sql, place = contract_sql(name, contract), f"contracts.{name}"
-        drafts.append(Rule(f"applies.{name}", contract.applies, f"{place}.applies", True, "condition"))
+        drafts.append(
+            Rule(
+                f"applies.{name}",
+                contract.applies,
+                f"{place}.applies",
+                True,
+                "condition",
+                is_from_pack=name not in config.contracts,
+            )
+        )
         if contract.json_schema is not None:
             drafts.append(Rule(faults_column(name), faults_sql(name, contract, settings), place, True))
         drafts.append(Rule(contract_column(name), sql, place, name in config.contracts, null_is_false=False))

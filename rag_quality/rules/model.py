@@ -58,6 +58,8 @@ class Rule(Struct, frozen=True):
     evidence: frozenset[str] = frozenset()  # what a source must have for this to mean anything
     events: frozenset[str] = frozenset()  # the names that it, or a rule that it uses, looks for
     fingerprint: str = ""
+    is_from_pack: bool = False  # though it is checked as a user's is
+    is_compared: bool = False  # it is a list of values that other rules compare with each other
 
     @property
     def rests_on(self) -> set[str]:

@@ -32,6 +32,7 @@ class Pack(Struct, frozen=True):
     metrics: dict[str, PackMetric] = {}
     contracts: dict[str, ContractConfig] = {}
     events: list[str] = []  # the names by which the pack is recognised
+    compared: list[str] = []  # signals that list values to compare with each other, which masking may make alike
     private: str = "false"  # SQL over `event`: whose attributes are never stored
 
 

@@ -223,3 +223,59 @@ def test_ids_with_an_address_have_a_keyed_hash_and_are_found_as_logged(cli, repo
         assert Project(store="one.duckdb").guardrails(labels="labels.csv").metrics["false_pass"].count == 1
     Path("labels.csv").write_text(f"id,verdict\n{logged},fail\n")
     assert Project().guardrails(source, labels="labels.csv").metrics["false_pass"].count == 1
+
+
+def test_turns_that_were_left_out_stay_so_once_they_are_erased(cli):
+    cli("ingest", write(answers(50, 50)))
+    Path("traces.jsonl").unlink()
+    configure(rules := INTERNAL + 'gate.limits.format_compliance = ">= 90%"\n')
+    assert cli("check").code == 3
+    cli("prune", "--older-than", "1h")
+    configure(rules + 'signals.slow = "duration_ms > 4"')
+    assert cli("check").code == 3
+
+
+def test_a_limit_cannot_pass_on_the_turns_that_an_erased_user_leaves(cli, report):
+    cli("ingest", write([row | {"user_id": "kim" if "@" in row["answer"] else "lee"} for row in answers(50, 50)]))
+    cli("prune", "--user", "kim")
+    configure(INTERNAL + 'gate.limits.format_compliance = ">= 90%"')
+    assert cli("check").code == 3 and any("erased" in note for note in report()["notes"])
+
+
+def tool_spans(*arguments):
+    root, tool, *_ = trace(0)
+    calls = [tool | {"id": f"call-{place}", "input": given} for place, given in enumerate(arguments)]
+    return [langfuse(span) for span in (root, *calls)]
+
+
+def test_calls_that_masking_makes_alike_stay_apart(cli, report):
+    cli("ingest", write(tool_spans({"user_id": "alice"}, {"user_id": "bobby"})))
+    Path("traces.jsonl").unlink()
+    configure('signals.slow = "duration_ms > 4"')
+    assert counts(report(), "duplicate_tool_call") == (0, 1)
+    cli("ingest", write([{"trace_id": trace(0)[0]["trace"], "name": "tone", "value": 1, "dataType": "NUMERIC"}]))
+    found = report()
+    assert (counts(found, "duplicate_tool_call"), left_out(found)) == ((0, 1), [])
+
+
+def test_a_repeated_call_that_arrives_late_is_counted(cli, report):
+    *first, second = tool_spans({"to": "kim@example.com"}, {"to": "kim@example.com"})
+    cli("ingest", write(first, "first.jsonl"))
+    cli("ingest", write([second], "second.jsonl"))
+    assert counts(report(), "duplicate_tool_call") == (1, 1)
+
+
+def test_cases_are_matched_by_their_questions_as_logged(cli):
+    rows = [plain(question=f"What does account-{number:04} owe?", answer="Nothing") for number in range(40)]
+    named = [row | {"id": f"r{number}", "user_id": f"account-{number:04}"} for number, row in enumerate(rows)]
+    found = cli("compare", write(named), "--baseline", write(rows, "before.jsonl"), "--format", "json").json
+    assert found["comparisons"][0]["cases"]["matched"] == 40
+
+
+@pytest.mark.parametrize("user", ["mark", "CORP\\nmeier", "member-4711"])
+def test_a_users_id_is_in_no_stored_field(cli, user):
+    events = [("tool_call", {"tool": "to_markdown", "for": user}), f"lookup {user}" if "-" in user else "lookup"]
+    row = plain(*events, user_id=user, session_id=f"{user}-20270103", question=f"I am {user}", contact=user)
+    outcome = cli("ingest", write([row, plain(user_id=user, status=f"by {user}"), plain(id="whatsapp:+14155552671:1")]))
+    stored = str([Project().sql_rows(f"from {table}").rows for table in ("turns", "rejects")]) + outcome.err
+    assert user[-4:] not in stored.replace("to_markdown", "") and "4155552671" not in stored

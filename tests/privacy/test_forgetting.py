@@ -257,3 +257,16 @@ def test_another_programs_log_is_never_changed(cli):
     before = Path(source).read_bytes()
     cli("ingest", source)
     assert cli("prune", "--older-than", "1d").code == 0 and Path(source).read_bytes() == before
+
+
+def test_an_erased_users_later_turn_may_finish_and_keeps_no_label_of_its_own(cli, report, greppable):
+    configure(SOURCE + 'metrics.asked.share = "question"')
+    write(rows := [plain(user_id=user, question=text) for user, text in (("kim", OLD), ("kim", "Hi"), ("lee", "Hi"))])
+    report()
+    assert "No stored turn" in cli("prune", "--user", "KIM").err
+    cli("prune", "--user", "kim")
+    assert counts(report(), "asked.Hi", "asked.erased") == [(2, 3), (1, 3)] and not on_disk(OLD)
+    for status in ("running", "failed"):
+        write([*rows, plain(id="later", user_id="kim", question=OLD, status=status)])
+        found = report()
+    assert counts(found, "failed") == (1, 4) and not on_disk(OLD)

@@ -84,7 +84,7 @@ def test_scores_in_a_second_file(report):
 def test_a_rule_that_fails_late_is_named_and_quotes_nothing_personal(cli):
     configure('signals.number = "question::integer"')
     outcome = cli("report", long_source([plain(question="kim@example.com")], question="1"))
-    assert outcome.fails_with("signals.number", "[email]") and "kim@" not in outcome.err
+    assert outcome.fails_with("signals.number", "convert") and "kim@" not in outcome.err
 
 
 def test_a_rule_need_not_suit_a_version_that_is_replaced(report):

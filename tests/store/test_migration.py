@@ -94,3 +94,11 @@ def test_its_sources_are_read_again_with_no_turn_doubled_or_unerased(cli, report
     stored = Project().sql_rows("select answer, question from turns where question is not null").rows
     assert len(stored) == 43 and "member-4711" not in str(stored) and "203.0" not in str(stored)
     assert Project().trace("kim@example.com/21").turn["answer"] == "No"
+
+
+def test_the_gate_does_not_pass_on_figures_that_masking_may_have_changed(cli):
+    with Path("rag-quality.toml").open("a") as config:
+        config.write('[gate]\nmin_turns = 5\nlimits.leak = "<= 0%"\n')
+    cli("ingest", write([plain(answer="[ok] Yes") for _ in range(100)]))  # so that the bad row is under 1%
+    checks = cli("check", "--as-of", "2026-11-03", "--format", "json").json["gate"]["checks"]
+    assert [check["status"] for check in checks if "before your rules read it" in check["message"]] == ["inconclusive"]

@@ -25,9 +25,12 @@ class Cutoffs(Struct, frozen=True):
     text: datetime = EARLIEST
     turns: datetime = EARLIEST
     users: frozenset[str] = frozenset()
+    is_asked_now: bool = False  # a user was named just now
 
     def joined(self, other: "Cutoffs") -> "Cutoffs":
-        return Cutoffs(max(self.text, other.text), max(self.turns, other.turns), self.users | other.users)
+        return Cutoffs(
+            max(self.text, other.text), max(self.turns, other.turns), self.users | other.users, other.is_asked_now
+        )
 
     @property
     def latest(self) -> datetime:
@@ -42,8 +45,14 @@ class Cutoffs(Struct, frozen=True):
         return f"user_id in ({literals(sorted(self.users))})" if self.users else "false"
 
     @property
+    def turns_of_users(self) -> str:
+        return f"(seq in (select seq from turns where {self.of_users}))"
+
+    @property
     def text_only(self) -> str:
-        is_due = f"started_at < {literal(self.text)} or seq in (select seq from turns where {self.of_users})"
+        """An erased turn is final, so one that is read after its user was erased may finish first."""
+        is_over = "status != 'running' or started_at < (select max(started_at) from facts) - interval 1 hour"
+        is_due = f"started_at < {literal(self.text)} or ({self.turns_of_users} and ({self.is_asked_now} or {is_over}))"
         return f"({is_due}) and not {self.whole_turns} and edition is null"
 
     @property
@@ -64,7 +73,7 @@ def past_cutoffs(store: Store) -> Cutoffs:
 
 def cutoffs_for_user(store: Store, user_id: str) -> Cutoffs:
     store.define_hashes()
-    return Cutoffs(users=frozenset([store.value(f"select keyed_hash({literal(user_id.strip())})")]))
+    return Cutoffs(users=frozenset([store.value(f"select keyed_hash({literal(user_id.strip())})")]), is_asked_now=True)
 
 
 def is_known_prompt_log(store: Store, config: Config) -> bool:
@@ -116,7 +125,7 @@ def forget(store: Store, rules: RuleSet, asked: Cutoffs | None) -> Pruned:
     store.remember("users_erased", " ".join(sorted(cutoffs.users)))
     store.rows(f"create or replace temp table erasing as select seq from facts where {cutoffs.text_only}")
     if pruned.texts:
-        keep_values(store, rules, cutoffs.text_only)
+        keep_values(store, rules, cutoffs.text_only, cutoffs.turns_of_users)
     store.rows(
         query(
             "privacy/erase",

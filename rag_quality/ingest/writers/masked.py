@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 from rag_quality.config.model import Settings
 from rag_quality.rules.assembly import names_read_by_user
 from rag_quality.rules.model import NARROW_FIELDS, WIDE_FIELDS, RuleSet
+from rag_quality.rules.scores import SCORE_EVENTS
 from rag_quality.sqltext import literals, query
 from rag_quality.store.connection import Store
 from rag_quality.store.facts.contents import note_contents
-from rag_quality.store.facts.masked import ID_FIELDS
+from rag_quality.store.facts.masked import ID_FIELDS, STEPS
 from rag_quality.store.facts.refresh import LoggedTurns, load_rules, refresh_facts
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class MaskedWriter:
             self._set_aside.fill_table()
         if self._has_spans:
             self._store.rows(f"insert into spans by name {query('privacy/masked_spans', spans='logged_spans')}")
-        if self._store.setting("format_1_until_seq"):
+        if self._store.setting("has_md5_ids"):
             self._store.rows(query("privacy/rehash_ids", first_seq=self._first_seq))
 
     def fold(self) -> tuple[int, int, int]:
@@ -63,8 +64,12 @@ class MaskedWriter:
             folding.fold(batch)
             self._fold_as_logged(folding, batch)
         if self._first_seq > 1:
-            fields = (*NARROW_FIELDS, *WIDE_FIELDS)
-            slots = {"fields": f"[{literals(fields)}]", "digests": f"[{', '.join(f'hash({name})' for name in fields)}]"}
+            steps = f"[event for event in events if coalesce(event.name not in ({literals(SCORE_EVENTS)}), true)]"
+            fields = {**{name: name for name in (*NARROW_FIELDS, *WIDE_FIELDS)}, STEPS: steps}
+            slots = {
+                "fields": f"[{literals(fields)}]",
+                "digests": f"[{', '.join(f'hash({sql})' for sql in fields.values())}]",
+            }
             self._store.rows(
                 query("spans/refolded", first_seq=self._first_seq, first_folded=folding.first_folded, **slots)
             )

@@ -17,6 +17,7 @@ from rag_quality.store.facts.masked import LEFT_OUT, Doubts, maskable_fields
 
 BUCKETS = 256
 NUMBER = re.compile(r"\w*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
+QUOTED_INPUT = re.compile(r"""(?<=string )'.*'(?= to )|(?<=Input: ).*|(?<=string ").*(?=" to )""")  # a user's own words
 RULE_ERRORS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError)
 FIELDS = ", ".join(NARROW_FIELDS + WIDE_FIELDS)
 FACT_INPUTS = f'{FIELDS}, "#id", "#session", "#user"'  # as restored_turns.sql gives them
@@ -94,7 +95,8 @@ class FactColumns:
         if kind != "VARCHAR":
             return f"try_cast(anonymous_json(to_json({name}), {user}) as {kind})"
         masked = f"anonymous_text({name}, {user})" if may_name_user else f"masked_text({name})"
-        return f"""if({name} = "#user", keyed_hash({name}), {masked})""" if "user_id" in fields else masked
+        is_user = f"""lower({name}) in (lower("#user"), lower(split_part("#user", '@', 1)))"""
+        return f"if({is_user}, keyed_hash({name}), {masked})" if "user_id" in fields else masked
 
 
 def text_valued(types: Types) -> set[str]:
@@ -128,7 +130,7 @@ def as_rule_failure(place: str = "a rule") -> Iterator[None]:
     try:
         yield
     except RULE_ERRORS as error:
-        raise RuleFailure(f"{place}: {first_line(error)}") from None
+        raise RuleFailure(f"{place}: {QUOTED_INPUT.sub('…', first_line(error))}") from None
 
 
 def _in_any_context(turns: str) -> str:

@@ -6,7 +6,7 @@ import re
 from msgspec import Struct
 
 from rag_quality.rules.model import Rule, RuleSet
-from rag_quality.sqltext import identifier, literals
+from rag_quality.sqltext import identifier, literals, query
 from rag_quality.store.connection import Store
 
 TEXT_FIELDS = {"question", "answer", "attributes"}
@@ -46,25 +46,39 @@ def editions_of(store: Store, rules: RuleSet) -> Editions:
     return found
 
 
-def keep_values(store: Store, rules: RuleSet, turns: str) -> None:
-    """Set aside what the rules made of the text of the turns that meet the condition. Call before erasing it."""
+def keep_values(store: Store, rules: RuleSet, turns: str, personal: str) -> None:
+    """Set aside what the rules made of the text of the turns that meet the condition. Call before erasing it.
+
+    Those that also meet `personal` keep no label from a user's rule that only they have.
+    """
     types = {column: kind for column, kind, *_ in store.rows("describe facts")}
     from_text: set[str] = set()
     for column, rule in rules.rules.items():
         if _reads_text(rule) or rule.names & from_text:
             from_text.add(column)
-    for column in from_text:
-        if column in types and re.search("VARCHAR|JSON", types[column]) and not column.startswith("faults."):
+    stored = sorted(from_text & types.keys())
+    for column in stored:
+        if re.search("VARCHAR|JSON", types[column]) and not column.startswith("faults."):
             name = identifier(column)
             store.rows(f"update facts set {name} = null where {turns} and len({name}::varchar) > {LONGEST_LABEL}")
-    columns = {rules.rules[column].fingerprint: column for column in sorted(from_text & types.keys())}
+            if any(rule.is_users for rule in rules.used_by(column)):
+                label = "'erased'" if types[column] == "VARCHAR" else "null"
+                store.rows(query("facts/erase_own_labels", column=name, label=label, turns=turns, personal=personal))
+    for column in stored:
+        name = identifier(f"kept.{rules.rules[column].fingerprint}")
+        store.rows(f"alter table kept add column if not exists {name} {types[column]}")
+    for (left_out,) in store.rows(f"select distinct coalesce(left_out, []) from facts where {turns}"):
+        known = {rules.rules[column].fingerprint: column for column in stored if column not in left_out}
+        _keep(store, known, f"{turns} and coalesce(left_out, []) = [{literals(left_out)}]::varchar[]")
+
+
+def _keep(store: Store, columns: dict[str, str], turns: str) -> None:
+    """`columns` are by their rule's fingerprint."""
     known = _stored_editions(store)
     if (prints := sorted(columns)) not in known:
         known.append(prints)
         store.remember("editions", json.dumps(known))
     names = {column: identifier(f"kept.{fingerprint}") for fingerprint, column in columns.items()}
-    for column, name in names.items():
-        store.rows(f"alter table kept add column if not exists {name} {types[column]}")
     values = "".join(f", {identifier(column)} as {name}" for column, name in names.items())
     edition = known.index(prints)
     store.rows(f"insert into kept by name select seq, {edition} as edition{values} from facts where {turns}")

@@ -30,6 +30,7 @@ from rag_quality.store.facts.erased import editions_of
 from rag_quality.store.facts.masked import LEFT_OUT, Doubts
 
 LAYOUT = 4  # raise it when fill_facts.sql or a macro of the rules changes, so that stores rebuild their facts
+FIRST_EXACT_LAYOUT = 4  # before it, rules read masked text
 SETTLES_AFTER = timedelta(hours=1)
 BUCKET = "conversation_bucket"
 CLUSTER = "cluster_id"  # the turns that may be alike: a conversation, unless its session_id is a placeholder
@@ -81,6 +82,7 @@ def refresh_facts(store: Store, rules: RuleSet, settings: Settings, logged: Logg
     if one_by_one:
         try_each(store, rules, logged.sql("seq not in (select seq from kept)"))
     is_current, unchanged = facts_are_current(store, rules, settings), _unchanged_columns(store, rules, settings)
+    were_masked_first = json.loads(store.setting("rules") or "{}").get("layout", LAYOUT) < FIRST_EXACT_LAYOUT
     types = adopt_rules(store, rules, settings)
     first_seq, editions = (logged.first_seq, NOTHING_ERASED) if is_current else (0, editions_of(store, rules))
     kept = "kept.* exclude (seq)" if editions.lost else "null::integer as edition"
@@ -89,7 +91,11 @@ def refresh_facts(store: Store, rules: RuleSet, settings: Settings, logged: Logg
     if editions.lost:
         turns += " left join kept on kept.seq = turns.seq"
     has_masked = logged.refolded if is_current else unchanged is not None
-    doubts = Doubts(rules, unchanged or set(), text_valued(types)) if has_masked else None
+    doubts = (
+        Doubts(rules, unchanged or set(), text_valued(types), were_masked_first=were_masked_first)
+        if has_masked
+        else None
+    )
     if doubts:
         turns = doubts.source(turns, logged.first_seq, logged.refolded or NONE_REFOLDED)
     if store.is_frugal:
