@@ -4,13 +4,14 @@ import contextlib
 import tempfile
 
 import rag_quality
-from benchmarks import commands, growth, patterns, shapes, spans, targets
+from benchmarks import changes, commands, growth, patterns, shapes, spans, targets
 
 SUITES = {
     "targets": targets.run,
     "commands": commands.run,
     "shapes": shapes.run,
     "growth": growth.run,
+    "changes": changes.run,
     "spans": spans.run,
     "patterns": patterns.run,
 }
