@@ -1,6 +1,7 @@
-"""Ingests of each span format, with as many spans as the other suites have turns."""
+"""One-offs and ingests of each span format, with as many spans as the other suites have turns."""
 
 import json
+import random
 from pathlib import Path
 
 from benchmarks.projects import forget
@@ -9,30 +10,51 @@ from tests.rows import COMMAND, write
 from tests.spans import langfuse, langsmith, otlp, phoenix, trace
 
 CONTEXT = "The office checks income and address, and pays monthly after approval. " * 14
+LONG_BYTES, LONG_SHARE = 100_000, 20
 
 
-def spans_of(number):
-    """Each span has a kilobyte of text."""
-    return [span | {"input": span.get("input", {}) | {"context": CONTEXT}} for span in trace(number)]
+def short_text():
+    return CONTEXT
+
+
+def long_text():
+    """No two are alike."""
+    words = CONTEXT.split()
+    return " ".join(random.choices(words, k=LONG_BYTES * len(words) // len(CONTEXT)))
+
+
+def forms(traces, text, per_line):
+    def spans(numbers):
+        for number in numbers:
+            yield from (span | {"input": span.get("input", {}) | {"context": text()}} for span in trace(number))
+
+    step = per_line // 5
+    return {
+        f"OTLP, {per_line} spans a line": (otlp(*spans(traces[at : at + step])) for at in traces[::step]),
+        "OTLP, one document": (otlp(*spans(whole)) for whole in [traces]),
+        "Langfuse": map(langfuse, spans(traces)),
+        "LangSmith, in halves": (half for span in spans(traces) for half in langsmith(span)),
+        "Phoenix": map(phoenix, spans(traces)),
+    }
+
+
+def measure(spans, size, text, per_line):
+    traces = range(spans // 5)
+    heading(f"{spans:,} spans of {size}, five to a trace", "file", "spans a second")
+    for name, lines in forms(traces, text, per_line).items():
+        path = write(lines)
+        forget()
+        once = timed(COMMAND, "report", path, "--format", "json", runs=1)
+        ingest = timed(COMMAND, "ingest", path, runs=1)
+        stored = timed(COMMAND, "report", "--format", "json", runs=1)
+        for report in (once, stored):
+            tokens = json.loads(report.output)["metrics"]["tokens"]
+            assert (tokens["of"], tokens["value"]) == (len(traces), 330)
+        megabytes = f"{Path(path).stat().st_size / 1e6:,.0f} MB"
+        for command, timing in (("one-off `report`", once), ("`ingest`", ingest)):
+            row(f"{name}: {command}", timing, megabytes, f"{spans / timing.seconds:,.0f}")
 
 
 def run(spans):
-    traces = range(spans // 5)
-    batches = [traces[start : start + 100] for start in range(0, len(traces), 100)]
-    forms = {
-        "OTLP, 500 spans a line": lambda: (
-            otlp(*(span for number in batch for span in spans_of(number))) for batch in batches
-        ),
-        "OTLP, one document": lambda: [otlp(*(span for number in traces for span in spans_of(number)))],
-        "Langfuse": lambda: (langfuse(span) for number in traces for span in spans_of(number)),
-        "LangSmith, in halves": lambda: (
-            half for number in traces for span in spans_of(number) for half in langsmith(span)
-        ),
-        "Phoenix": lambda: (phoenix(span) for number in traces for span in spans_of(number)),
-    }
-    heading(f"{spans:,} spans, five to a trace", "file", "spans a second")
-    for name, lines in forms.items():
-        timing = timed(COMMAND, "ingest", write(lines()), before=forget, runs=1)
-        tokens = json.loads(timed(COMMAND, "report", "--format", "json", runs=1).output)["metrics"]["tokens"]
-        assert (tokens["of"], tokens["value"]) == (len(traces), 330)
-        row(name, timing, f"{Path('traces.jsonl').stat().st_size / 1e6:,.0f} MB", f"{spans / timing.seconds:,.0f}")
+    measure(spans, "1 KB", short_text, per_line=500)
+    measure(spans // LONG_SHARE, "100 KB", long_text, per_line=20)
