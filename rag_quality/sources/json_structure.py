@@ -1,6 +1,7 @@
 """Finds where JSON can be cut without parsing it, by counting the brackets that are outside strings."""
 
 import re
+from functools import reduce
 
 import numpy
 from numpy.typing import NDArray
@@ -43,10 +44,18 @@ def split_envelope(data: bytes) -> tuple[bytes, bytes] | None:
 
 def _brackets(data: bytes, opening: bytes, closing: bytes) -> tuple[Offsets, NDArray[numpy.bool_], Offsets]:
     """Their places, whether each opens, and the depth after each."""
-    unescaped = numpy.frombuffer(data.replace(b"\\\\", b"__").replace(b'\\"', b"__"), numpy.uint8)
-    quotes = numpy.flatnonzero(unescaped == ord('"'))
-    places = numpy.flatnonzero(numpy.logical_or.reduce([unescaped == bracket for bracket in opening + closing]))
+    octets = numpy.frombuffer(data, numpy.uint8)
+    quotes = _unescaped_quotes(octets)
+    places = numpy.flatnonzero(reduce(numpy.logical_or, (octets == bracket for bracket in opening + closing)))
     places = places[numpy.searchsorted(quotes, places) % 2 == 0]
-    opens = numpy.isin(unescaped[places], list(opening))
+    opens = numpy.isin(octets[places], list(opening))
     depth = numpy.cumsum(numpy.where(opens, 1, -1))
     return places, opens, depth - numpy.minimum.accumulate(numpy.minimum(depth, 0))  # a stray closer closes nothing
+
+
+def _unescaped_quotes(octets: NDArray[numpy.uint8]) -> Offsets:
+    """Those that follow no backslash, or an even number of them."""
+    is_quote, slashes = octets == ord('"'), numpy.flatnonzero(octets[:-1] == ord("\\"))
+    run_starts = numpy.maximum.accumulate(numpy.where(numpy.diff(slashes, prepend=-2) > 1, slashes, 0))
+    is_quote[slashes[(slashes - run_starts) % 2 == 0] + 1] = False
+    return numpy.flatnonzero(is_quote)
