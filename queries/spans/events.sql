@@ -1,6 +1,6 @@
 -- One row: an event that has a row of its own, in a log or in a second table.
 with bagged as (
-    select origin, json, fields_of(json) as row, entries_of(json) as own from ({{documents}})
+    select origin, json, plain_bag(cells) as row, cells as own from ({{documents}})
 ),
 
 named as (

@@ -3,10 +3,10 @@ with bagged as (
     select
         origin,
         json,
-        fields_of(json) as row,
+        plain_bag(cells) as row,
         -- A table export has a column for each score, holding a list.
         [
-            entry for entry in entries_of(json)
+            entry for entry in cells
             if starts_with(entry.value, '[') and not regexp_matches(entry.value, '^\[\s*[]{[]')
                 and not regexp_matches(entry.key, '(?i)^(tags|input|output|metadata|comments|observations|scores|tool.*)$')
         ] as score_columns
@@ -18,7 +18,7 @@ sorted as (
         *,
         case
             when list_contains(row.keys, 'starttime') then 'span'
-            when list_has_any(row.keys, ['datatype', 'stringvalue', 'value']) then 'score'
+            when pick(row, ['datatype', 'stringvalue', 'value']) is not null then 'score'
             else 'trace'
         end as role,
         entries_of(decoded(field(row, 'metadata'))) as metadata_entries,

@@ -1,6 +1,6 @@
 -- One row: a LangSmith run, or the half of one that was sent when it started or ended; or feedback on a run.
 with bagged as (
-    select origin, json, fields_of(json) as run from ({{documents}})
+    select origin, json, plain_bag(cells) as run from ({{documents}})
 ),
 
 described as (

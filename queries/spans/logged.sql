@@ -67,16 +67,17 @@ parsed as (
         ) as named_case_id,
         -- Under the names that the standard pack reads.
         case kind
-            when 'tool' then [{'key': 'tool', 'value': coalesce(tool, name)}, {'key': 'args', 'value': coalesce(arguments, input)}]
-            when 'retriever' then [{'key': 'hits', 'value': hit_count::varchar}, {'key': 'top_score', 'value': top_score::varchar}]
+            when 'tool' then [as_member('tool', coalesce(tool, name)), as_member('args', coalesce(arguments, input))]
+            when 'retriever' then [as_member('hits', hit_count::varchar), as_member('top_score', top_score::varchar)]
             else []
-        end || [entry for entry in entries if not regexp_matches(entry.key, '(?i)user[._]?id$')] as kept
+        end || [case when not regexp_matches(entry.key, '(?i)user[._]?id$') then as_member(entry.key, entry.value) end for entry in entries]
+            as members
     from scored
 ),
 
 -- A macro repeats its argument's text, so each step has a select of its own.
 written as (
-    select * exclude (entries, kept) replace (coalesce(marks, []) as marks), as_object(kept) as attributes from parsed
+    select * exclude (entries, members) replace (coalesce(marks, []) as marks), object_of(members) as attributes from parsed
 )
 
 select

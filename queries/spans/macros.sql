@@ -2,14 +2,22 @@
 create or replace temp macro bag_of(entries) as
     {'keys': [entry.key for entry in entries], 'values': [entry.value for entry in entries]};
 
+-- Twice as quick as reading it as a map. An object that repeats a key has none.
+create or replace temp macro entries_under(keys, document) as
+    case
+        when list_unique(keys) = len(keys) then list_zip(keys, json_extract_string(document, '$.*'))::struct(key varchar, value varchar)[]
+        else []
+    end;
+
 create or replace temp macro entries_of(document) as
     coalesce(case when starts_with(document, '{') then try(map_entries(from_json(document, '"map(varchar, varchar)"'))) end, []);
 
--- With keys that ignore case and underscores, as exports spell them both ways.
-create or replace temp macro plain_bag(entries) as bag_of([
-    {'key': lower(replace(replace(entry.key, '_', ''), ' ', '')), 'value': entry.value}
-    for entry in entries if entry.value not in ('', 'None', 'NaN')
-]);
+-- With keys that ignore case and underscores, as exports spell them both ways. An empty value loses its key, as
+-- filtering a list would copy all its text.
+create or replace temp macro plain_bag(entries) as {
+    'keys': [case when entry.value not in ('', 'None', 'NaN') then lower(replace(replace(entry.key, '_', ''), ' ', '')) end for entry in entries],
+    'values': [entry.value for entry in entries]
+};
 
 create or replace temp macro fields_of(document) as plain_bag(entries_of(document));
 
@@ -29,14 +37,15 @@ create or replace temp macro at_path(document, path) as
 create or replace temp macro number(text) as nullif(try_cast(text as double), 'nan');
 
 -- Text that is itself JSON goes in as JSON, so that rules can reach into it.
-create or replace temp macro as_object(entries) as
-    '{' || coalesce(array_to_string([
-        to_json(entry.key)::varchar || ':' || case
-            when regexp_matches(entry.value, '^(?:[{[]|(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?|true|false)$)') and json_valid(entry.value) then entry.value
-            else to_json(entry.value)::varchar
-        end
-        for entry in entries if entry.value is not null
-    ], ','), '') || '}';
+create or replace temp macro as_member(key, value) as
+    to_json(key)::varchar || ':' || case
+        when regexp_matches(value, '^(?:[{[]|(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?|true|false)$)') and json_valid(value) then value
+        else to_json(value)::varchar
+    end;
+
+create or replace temp macro object_of(members) as concat('{', list_aggregate(members, 'string_agg', ','), '}');
+
+create or replace temp macro as_object(entries) as object_of([as_member(entry.key, entry.value) for entry in entries]);
 
 create or replace temp macro mark(name, kind, moment, attributes) as
     {'name': name::varchar, 'kind': kind::varchar, 'detail': null::varchar, 'at': moment::timestamptz, 'attributes': attributes::json};
@@ -81,11 +90,10 @@ create or replace temp macro otlp_value(typed) as [
     for entry in typed if entry.value is not null
 ][1];
 
-create or replace temp macro otlp_entries(attributes) as [
-    {'key': attribute.key, 'value': otlp_value(map_entries(attribute.value))}
-    for attribute in coalesce(try(from_json(attributes, '[{"key": "varchar", "value": "map(varchar, varchar)"}]')), [])
-    if not ends_with(attribute.key, '.embedding.vector')
-];
+create or replace temp macro otlp_entries(attributes) as coalesce([
+    case when not ends_with(attribute.key, '.embedding.vector') then {'key': attribute.key, 'value': otlp_value(map_entries(attribute.value))} end
+    for attribute in try(from_json(attributes, '[{"key": "varchar", "value": "map(varchar, varchar)"}]'))
+], []);
 
 -- Ids come as hex, as base64 of their bytes, or as base64 of the hex.
 create or replace temp macro hex_id(id) as
@@ -121,6 +129,10 @@ create or replace temp macro first_attribute(own, events, path) as list_filter(
     [json_extract_string(found, path) for found in list_prepend(own, [event.attributes for event in events])],
     lambda found: found is not null
 )[1];
+
+create or replace temp macro span_bytes(attributes, input, output, marks) as
+    500 + coalesce(strlen(attributes), 0) + coalesce(strlen(input.text), 0) + coalesce(strlen(output.text), 0)
+        + coalesce(list_sum([strlen(found.attributes) for found in marks])::bigint, 0);
 
 -- A trace's second turn has the trace's id with #2 after it.
 create or replace temp macro trace_of(turn_id) as regexp_replace(turn_id, '#\d+$', '');

@@ -1,14 +1,15 @@
 -- One row: an OTLP span or log record, with its resource's attributes after its own.
 with bagged as (
-    select origin, fields_of(json) as span from ({{documents}})
+    select origin, plain_bag(cells) as span from ({{documents}})
 ),
 
 sorted as (
     select
         *,
-        not list_contains(span.keys, 'starttimeunixnano')
-            and list_has_any(span.keys, ['timeunixnano', 'observedtimeunixnano', 'eventname', 'body', 'resourcemetrics']) as is_log,
-        otlp_entries(field(span, 'attributes')) || entries_of(field(span, 'attributes')) as own,
+        field(span, 'starttimeunixnano') is null
+            and pick(span, ['timeunixnano', 'observedtimeunixnano', 'eventname', 'body', 'resourcemetrics']) is not null as is_log,
+        field(span, 'attributes') as attributes,
+        if(starts_with(attributes, '{'), entries_of(attributes), otlp_entries(attributes)) as own,
         hex_id(field(span, 'traceid')) as trace_id,
         hex_id(field(span, 'spanid')) as own_id
     from bagged

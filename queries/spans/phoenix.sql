@@ -3,12 +3,12 @@ with spans as (
     select
         origin,
         json,
-        fields_of(json) as span,
+        plain_bag(cells) as span,
         [
             -- pandas writes lists and objects to CSV as Python.
             {'key': entry.key[12:], 'value': if(regexp_matches(entry.value, '^\[?\{'''), python_as_json(entry.value), entry.value)}
-            for entry in entries_of(json) if starts_with(entry.key, 'attributes.') and entry.value not in ('', 'NaN')
-        ] || entries_of(at_path(json, 'attributes')) as entries
+            for entry in cells if starts_with(entry.key, 'attributes.') and entry.value not in ('', 'NaN')
+        ] || entries_of(field(bag_of(cells), 'attributes')) as entries
     from ({{documents}})
 )
 
@@ -18,7 +18,7 @@ select
     hex_id(coalesce(field(span, 'context.spanid'), at_path(field(span, 'context'), 'span_id'), field(span, 'spanid'))) as span_id,
     hex_id(field(span, 'parentid')) as parent_id,
     'span' as role,
-    case when not list_has_any(span.keys, ['starttime', 'endtime']) and list_has_any(span.keys, ['annotatorkind', 'result', 'score', 'label', 'eventname']) then json end
+    case when pick(span, ['starttime', 'endtime']) is null and pick(span, ['annotatorkind', 'result', 'score', 'label', 'eventname']) is not null then json end
         as score_document,
     field(span, 'name') as name,
     nullif(field(span, 'spankind'), 'UNKNOWN') as own_kind,

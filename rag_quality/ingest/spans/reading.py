@@ -38,8 +38,9 @@ def define_span_macros(store: Store) -> None:
 
 def spans_sql(rows: Rows, config: SourceConfig) -> str:
     pairs = ", ".join(f"{literal(column)}, {identifier(column)}" for column in rows.columns)
-    document, source = ("json", json_lines()) if rows.is_json else (f"json_object({pairs})", filled_rows(rows.columns))
-    documents = query("spans/documents", document=document, rows=source)
+    as_json = f"""select "#seq", "#part", "#line", "#problem", "#may_be_decomposed", json_object({pairs}) as json"""
+    table = f"select *, json_keys(json) as keys from ({as_json} from ({filled_rows(rows.columns)}))"
+    documents = query("spans/documents", rows=json_lines() if rows.is_json else table)
     mapped = query(
         f"spans/{rows.spans}", documents=documents, **(_event_columns(rows, config) if rows.spans == "events" else {})
     )
