@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from rag_quality.api import Project
 from rag_quality.ingest.spans import folding
+from rag_quality.ingest.writers import masked
 from rag_quality.sources import formats, json_rows
 from tests.rows import SHARED, configure, counts, write
 from tests.spans import LINES, iso, langfuse, langsmith, otlp, trace
@@ -108,6 +109,24 @@ def test_a_document_of_any_size_is_read_and_folded_in_pieces(report, monkeypatch
     )
     assert (counts(result, "route.SEARCH"), result["turns"]["rejected"]) == ((60, 60), 0)
     assert result["metrics"]["tokens"]["value"] == 330
+
+
+def test_long_spans_are_masked_and_folded_a_few_at_a_time(cli, report, monkeypatch):
+    """More spans than DuckDB reads at once, and each lot of them is over half of its memory."""
+    configure('memory_limit = "120MB"')
+    monkeypatch.setattr(folding, "FOLD_BYTES", 8 * 2**20)
+    monkeypatch.setattr(masked, "MASK_BYTES", 8 * 2**20)
+    given = {"question": "Rent?", "context": "The office pays monthly. " * 1400}
+    path = write(langfuse(span | {"input": given}) for number in range(450) for span in trace(number))
+    outcome = cli("ingest", path)
+    assert outcome.code == 0, outcome.err
+    tokens = report()["metrics"]["tokens"]
+    assert (tokens["of"], tokens["value"]) == (450, 330)
+
+
+def test_a_span_that_repeats_a_key_is_rejected(report):
+    twice = json.dumps(langfuse(trace(2)[0])).replace('{"id":', '{"name": "other", "id":')
+    assert report(write([*lines("langfuse"), twice]))["turns"]["rejected"] == 1
 
 
 def test_spans_say_nothing_of_hand_offs_until_a_rule_does(report):

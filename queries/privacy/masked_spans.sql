@@ -1,11 +1,5 @@
--- One row: a span as it may be stored or shown. Often only one span of a trace names the user.
-with users as (
-    select trace_id, min(user_id) as trace_user, string_agg(distinct coalesce(attributes ->> 'tool', name)) filter (kind = 'tool') as tools
-    from {{spans}}
-    group by trace_id
-),
-
-with_user as (
+-- One row: a span as it may be stored or shown.
+with with_user as (
     select
         logged.*,
         case when not coalesce(contains(tools, coalesce(user_id, trace_user)), false) then telling_id(coalesce(user_id, trace_user)) end
@@ -15,7 +9,7 @@ with_user as (
         without_user_keys(attributes::varchar) as plain_attributes,
         [struct_update(found, attributes := without_user_keys(found.attributes)::json) for found in marks] as plain_marks
     from {{spans}} as logged
-    left join users using (trace_id)
+    left join {{users}} using (trace_id)
 ),
 
 with_kinds as (

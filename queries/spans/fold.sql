@@ -26,6 +26,7 @@ with pieces as (
         -- Whether it is part of answering. A trace's own row speaks for a turn only if there is just one.
         role != 'score' and not is_judging and not coalesce(is_afterwards, false) and not (role = 'trace' and is_one_of_several) as is_inside,
         is_inside and role = 'span' and parent_id is null as is_root,
+        is_inside and depth <= 0 and role in ('span', 'trace', 'line') as is_top,
         if(is_interrupt and status = 'failed', 'success', status) as outcome,
         -- The highest first; of equals, the first to start asks and the last to end answers.
         -- A call's messages are logged oldest first, so there the last one asks.
@@ -70,20 +71,22 @@ grouped as (
         min(coalesce(ended_at, started_at)) filter (is_interrupt) as interrupted_at,
         bool_or(is_interrupt) as is_interrupted,
         bool_or(is_langgraph or is_interrupt) as is_langgraph,
-        bool_or(depth <= 1 and regexp_matches(input.text, 'Command\(resume=|"resume": ?[^n ]')) as is_resume,
+        bool_or(case when depth <= 1 and contains(input.text, 'resume') then regexp_matches(input.text, 'Command\(resume=|"resume": ?[^n ]') end)
+            as is_resume,
         arg_min(input, asking_rank, 4) filter (speaks and input.text is not null) as inputs,
         arg_min(output, answering_rank, 4) filter (speaks and output.text is not null) as outputs,
         arg_max(model, (coalesce(kind, '') != 'embedding', not is_aside, counts_tokens, coalesce(ended_at, started_at), span_id))
             filter (is_inside) as model,
-        list(distinct {'name': prompt_name, 'version': prompt_version}) filter (prompt_version is not null and (is_inside or role = 'trace')) as prompts,
+        list_distinct(list({'name': prompt_name, 'version': prompt_version}) filter (prompt_version is not null and (is_inside or role = 'trace')))
+            as prompts,
         sum(input_tokens) filter (counts_tokens and (is_inside or role = 'span')) as input_tokens,
         sum(output_tokens) filter (counts_tokens and (is_inside or role = 'span')) as output_tokens,
         coalesce(
             sum(try_cast(cost_usd as decimal(24, 12))) filter (counts_cost and role != 'trace')::double,
             max(cost_usd) filter (is_inside and role = 'trace')
         ) as cost_usd,
-        arg_min(json_merge_patch(attributes, json_object('name', name)), asking_rank, 2)
-            filter (is_inside and depth <= 0 and role in ('span', 'trace', 'line') and attributes is not null) as top_attributes,
+        arg_min(case when is_top then json_merge_patch(attributes, json_object('name', name)) end, asking_rank, 2)
+            filter (is_top and attributes is not null) as top_attributes,
         bool_or(role in ('span', 'line') or (role = 'event' and len(marks) = 0)) as has_events,
         list({'rank': (started_at, depth, position, span_id), 'role': role, 'marks': marks,
             'event': case when is_event then {'name': name, 'kind': kind, 'detail': detail, 'at': started_at, 'attributes': attributes} end
@@ -116,8 +119,8 @@ told as (
             when is_one_line or measured_to is null then stated_ms
             else greatest(epoch_us(measured_to) - epoch_us(measured_from), 0) / 1000
         end as duration_ms,
-        said(coalesce(inputs, []), 'question') as asked,
-        said(coalesce(outputs, []), 'answer') as replied,
+        first_said(inputs, 'question') as asked,
+        first_said(outputs, 'answer') as replied,
         flatten([step.marks for step in steps]) as marks,
         [
             entry.event

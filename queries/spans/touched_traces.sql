@@ -54,7 +54,7 @@ with sized as (
         min(seq) as lowest_seq,
         max(seq) as highest_seq,
         min(started_at) as first_start,
-        sum(500 + coalesce(strlen(attributes), 0) + coalesce(strlen(input.text), 0) + coalesce(strlen(output.text), 0)) as bytes
+        sum(span_bytes(attributes, input, output, marks)) as bytes
     from spans
     where trace_id in (select trace_id from fresh)
     group by trace_id

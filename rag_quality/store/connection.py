@@ -37,6 +37,7 @@ class Store:
         self._functions: dict[str, Callable[[duckdb.DuckDBPyConnection], object]] = {}
         self._function_owners: list[object] = []
         self.is_frugal = False
+        self.has_large_turns = False  # known in time to take them a few at a time, without a failure first
         self._owner, self._free_slots = threading.get_ident(), threading.Semaphore(THREADS)
 
     @property

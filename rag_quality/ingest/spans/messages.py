@@ -5,9 +5,6 @@ import re
 import unicodedata
 from typing import Any
 
-from rag_quality.ingest.privacy.masking import Masked
-from rag_quality.stand_ins import shows
-
 ROLES = {
     "question": ("user", "human", "humanmessage"),
     "answer": ("assistant", "ai", "aimessage", "aimessagechunk", "model"),
@@ -44,26 +41,20 @@ CONVERSATIONS = ("messages", "contents", "choices", "generations")
 DEEPEST = 8
 # What a tracer writes for a function that returned a stream, before any of the answer was there.
 UNREAD_STREAM = r'"?<(?:(?:async_)?generator|coroutine|[\w.]*(?:Stream|Response)\w*)(?: .*)?>"?'
+_is_unread_stream = re.compile(UNREAD_STREAM).fullmatch
 TOOL_PARTS = ("tool_call", "tool_call_response", "tool-call", "tool-result")
 
 
-def said(candidates: list[Masked], field: str) -> Masked:
-    """From the first candidate that has it. JSON that wraps no text is a structured question or answer as it is."""
-    for candidate in candidates:
-        if text := _found(candidate["text"], field, 0):
-            # What was masked may have been elsewhere in the wrapper, such as in the system prompt.
-            return {
-                "text": unicodedata.normalize("NFC", text),
-                "kinds": [kind for kind in candidate["kinds"] if shows(kind, text)],
-            }
-    return {"text": "", "kinds": []}
+def said(given: str, field: str) -> str:
+    """Empty if it is not there. JSON that wraps no text is a structured question or answer as it is."""
+    return unicodedata.normalize("NFC", _found(given, field, 0) or "")
 
 
 def _found(value: Any, field: str, depth: int) -> str | None:
     if depth > DEEPEST or value is None or value == "__REDACTED__":
         return None
     if isinstance(value, str):
-        if re.fullmatch(UNREAD_STREAM, value):
+        if _is_unread_stream(value):
             return None
         try:
             decoded = json.loads(value) if value.lstrip()[:1] in ('"', "{", "[") else None

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rag_quality.ingest.spans.folding import Batch, Folding
     from rag_quality.ingest.streaming import Start
 
+MASK_BYTES = 32 * 2**20
 RESTORED_IN_SPANS = (
     *("name", "kind", "detail", "input", "output", "attributes", "marks", "case_id", "session_id", "user_id"),
     *("route", "model", "prompt_name", "prompt_version", "version"),
@@ -49,7 +50,7 @@ class MaskedWriter:
         if self._set_aside:
             self._set_aside.fill_table()
         if self._has_spans:
-            self._store.rows(f"insert into spans by name {query('privacy/masked_spans', spans='logged_spans')}")
+            self._mask_spans()
         if self._store.setting("has_md5_ids"):
             self._store.rows(query("privacy/rehash_ids", first_seq=self._first_seq))
 
@@ -80,6 +81,23 @@ class MaskedWriter:
     def gives_up_shortcut(self) -> bool:
         return False
 
+    def _mask_spans(self) -> None:
+        """Masking copies its text several times over, so long spans go through it a few at a time."""
+        store = self._store
+        store.rows(f"create or replace temp table trace_users as {query('privacy/trace_users')}")
+        lots = store.rows(query("privacy/span_lots", lot_bytes=MASK_BYTES))
+        masked = query("privacy/masked_spans", spans="lot" if lots[1:] else "logged_spans", users="trace_users")
+        for lowest, highest in lots:
+            if lots[1:]:
+                store.rows(
+                    f"create or replace temp table lot as from logged_spans where seq between {lowest} and {highest}"
+                )
+            store.rows(f"insert into spans by name {masked}")
+        store.rows("drop table trace_users; drop table if exists lot")
+        if lots[1:]:
+            # DuckDB sizes a commit by its rows, and would copy these few into its log, 2,048 at a time in memory.
+            store.rows("set wal_autocheckpoint = '1KB'; set auto_checkpoint_skip_wal_threshold = 0")
+
     def _fold_as_logged(self, folding: "Folding", batch: "Batch") -> None:
         """The stored turn is made of masked spans. The rules get one that is made in the same way of the originals."""
         slots = {"first_seq": self._first_seq, "lowest": batch.lowest, "highest": batch.highest}
@@ -87,12 +105,10 @@ class MaskedWriter:
             restored = (
                 f"if(logged.seq is null, tellings.{name}, logged.{name}) as {name}" for name in RESTORED_IN_SPANS
             )
-            folding.fold_again(
-                query("privacy/restored_spans", tellings=batch.tellings, restored=", ".join(restored), **slots),
-                _restored_turns("seq in (select own_seq from heads)"),
-                traces="masked_traces",
-                into="originals",
-            )
+            self._store.rows(batch.copy_sql("logged_spans", traces="from masked_traces", into="logged_batch"))
+            self._store.rows(query("privacy/restored_spans", restored=", ".join(restored)))
+            own_turns = _restored_turns("seq in (select own_seq from heads)")
+            folding.fold_again(own_turns, traces="masked_traces", into="originals")
 
     @cached_property
     def _rules_read_ids(self) -> bool:

@@ -91,7 +91,8 @@ class ScratchWriter:
         turns = query("privacy/masked_turns", turns=f"select {', '.join(columns)} from logged_turns")
         self._store.rows(query("privacy/mask_on_reading", turns=turns))
         if self._needed == "all":
-            self._store.rows(f"create view spans as {query('privacy/masked_spans', spans='logged_spans')}")
+            spans = query("privacy/masked_spans", spans="logged_spans", users=f"({query('privacy/trace_users')})")
+            self._store.rows(f"create view spans as {spans}")
 
     def _guessed_columns(self, logged: str, start: "Start") -> FactColumns:
         store, settings = self._store, self._settings
