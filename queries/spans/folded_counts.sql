@@ -1,8 +1,8 @@
 -- One row: how many turns the fold added, and how many of those stored earlier it changed.
 with folded as (
-    select id, len(events) as events, row_number() over (partition by id order by started_at) as place
-    from turns
-    where seq >= {{first_folded}}
+    -- The events are counted first, or the window would hold them all.
+    select id, events, row_number() over (partition by id order by started_at) as place
+    from (select id, started_at, len(events) as events from turns where seq >= {{first_folded}})
 ),
 
 earlier as (

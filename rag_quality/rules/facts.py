@@ -90,7 +90,7 @@ def refresh_facts(store: Store, rules: RuleSet, settings: Settings, logged: Logg
     doubts = Doubts(rules, unchanged or set(), text_valued(types)) if has_masked else None
     if doubts:
         turns = doubts.source(turns, logged.first_seq, logged.refolded or NONE_REFOLDED)
-    if store.is_frugal or store.has_large_turns:
+    if store.is_frugal:
         turns = query("few_at_a_time", rows=turns)
     target = "insert into facts by name" if is_current else "create or replace table facts as"
     with as_rule_failure():

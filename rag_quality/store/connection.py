@@ -37,7 +37,6 @@ class Store:
         self._functions: dict[str, Callable[[duckdb.DuckDBPyConnection], object]] = {}
         self._function_owners: list[object] = []
         self.is_frugal = False
-        self.has_large_turns = False  # known in time to take them a few at a time, without a failure first
         self._owner, self._free_slots = threading.get_ident(), threading.Semaphore(THREADS)
 
     @property
@@ -107,11 +106,15 @@ class Store:
         if not self.is_scratch:
             self.rows("set force_compression = 'auto'")
 
+    def stay_frugal(self) -> None:
+        """For rows that are known to be large before they have caused a failure."""
+        self.rows("set threads = 1")
+        self.is_frugal = True
+
     @contextmanager
     def frugal(self) -> Iterator[None]:
         """Slower, but in less memory."""
-        self.rows("set threads = 1")
-        self.is_frugal = True
+        self.stay_frugal()
         try:
             yield
         finally:

@@ -11,7 +11,7 @@ from rag_quality.stand_ins import shows
 from rag_quality.store.connection import Store
 
 FOLD_BYTES = 32 * 2**20  # of spans at a time, as DuckDB builds lists in memory
-LARGE_TRACE_BYTES = 32 * 2**10
+LARGE_TRACE_BYTES = 100_000
 OWN_TURNS = """select *, id as "#id" from turns where seq in (select own_seq from heads)"""
 
 
@@ -49,7 +49,8 @@ class Folding:
         self._spans = store.value(f"select count(*) from spans where seq >= {first_seq}")
         self.first_folded = self._next_seq = int(store.setting("next_seq") or 1)
         store.rows(query("spans/touched_traces", first_seq=first_seq, batch_bytes=FOLD_BYTES))
-        store.has_large_turns = store.value(f"select count(*) > 0 and avg(bytes) > {LARGE_TRACE_BYTES} from touched")
+        if store.value(f"select avg(bytes) > {LARGE_TRACE_BYTES} from touched"):
+            store.stay_frugal()
 
     def batches(self) -> list[Batch]:
         sql = "select batch, min(lowest_seq), max(highest_seq) from touched where makes_turns group by 1 order by 1"
