@@ -106,11 +106,15 @@ class Store:
         if not self.is_scratch:
             self.rows("set force_compression = 'auto'")
 
+    def stay_frugal(self) -> None:
+        """For rows that are known to be large before they have caused a failure."""
+        self.rows("set threads = 1")
+        self.is_frugal = True
+
     @contextmanager
     def frugal(self) -> Iterator[None]:
         """Slower, but in less memory."""
-        self.rows("set threads = 1")
-        self.is_frugal = True
+        self.stay_frugal()
         try:
             yield
         finally:
