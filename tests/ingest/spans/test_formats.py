@@ -3,8 +3,8 @@ import json
 import pytest
 
 from rag_quality.sources.span_formats import span_format, telling_keys
+from tests.ingest.spans.reading import AGENT, CASES, WRITTEN, at, call, ingested, pairs, scores, span, turns, typed
 from tests.rows import configure, read, write
-from tests.tracers.reading import AGENT, CASES, WRITTEN, at, call, ingested, pairs, scores, span, turns, typed
 
 TOKENS = "input_tokens + coalesce(output_tokens, 0)"
 TOOLS = "[event.attributes ->> 'tool' for event in events if event.kind = 'tool']"

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rag_quality.api import Project
+from tests.ingest.spans.reading import AGENT, at, call, fates, ingested, scores, span, turns
 from tests.rows import configure, counts, write
 from tests.sources.test_files import as_csv
-from tests.tracers.reading import AGENT, at, call, fates, ingested, scores, span, turns
 
 ASKED = {"openinference.span.kind": "CHAIN", "input.value": "q"}
 STREAM = ASKED | {"output.value": "<generator object chat.<locals>.stream at 0x7f>"}

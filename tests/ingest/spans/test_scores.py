@@ -3,8 +3,8 @@ import json
 import pytest
 
 from rag_quality.ingest.spans.scores import score_row
+from tests.ingest.spans.reading import CASES, WRITTEN, at, fates, ingested, scores, turns
 from tests.rows import configure, plain, write
-from tests.tracers.reading import CASES, WRITTEN, at, fates, ingested, scores, turns
 
 TURN = {"id": "t", "started_at": at(0), "question": "q", "answer": "a"}
 

@@ -1,7 +1,7 @@
 """Scores and events whose ids are used again, or that are told again."""
 
+from tests.ingest.spans.reading import AGENT, at, fates, ingested, scores, span, turns
 from tests.rows import write
-from tests.tracers.reading import AGENT, at, fates, ingested, scores, span, turns
 
 TURNS = [{"id": f"t{number}", "timestamp": at(number), "question": "q"} for number in range(2)]
 
