@@ -79,3 +79,6 @@ create or replace {{lifetime}} macro id_to_hide(user_id, route, events) as
         if event.name = user_id or case when contains(event.attributes, user_id)
             then is_named_in(json_extract_string(event.attributes, ['tool', 'toolName', 'tier']), user_id) end
     ]) = 0 then telling_id(user_id) end;
+
+create or replace {{lifetime}} macro span_user_to_hide(user_id, tools) as
+    case when not coalesce(is_named_in(tools, user_id), false) then telling_id(user_id) end;

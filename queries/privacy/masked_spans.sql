@@ -2,8 +2,8 @@
 with with_user as (
     select
         logged.*,
-        case when not coalesce(contains(tools, coalesce(user_id, trace_user)), false) then telling_id(coalesce(user_id, trace_user)) end
-            as hidden_id,
+        coalesce(user_id, trace_user) as known_user,
+        span_user_to_hide(known_user, tools) as hidden_id,
         without_user_keys(input.text) as plain_input,
         without_user_keys(output.text) as plain_output,
         without_user_keys(attributes::varchar) as plain_attributes,
@@ -13,16 +13,21 @@ with with_user as (
 ),
 
 with_kinds as (
-    select *, masked_with_kinds(plain_input) as given, masked_with_kinds(plain_output) as gave from with_user
+    select
+        *,
+        masked_with_kinds(plain_input) as given,
+        masked_with_kinds(plain_output) as gave,
+        any_suspect([found.name for found in marks] || [found.attributes::varchar for found in plain_marks]) as has_suspect_mark
+    from with_user
 ),
 
 hidden as (
     select
-        * exclude (hidden_id, plain_input, plain_output, plain_attributes, plain_marks, given, gave) replace (
+        * exclude (known_user, has_suspect_mark, hidden_id, plain_input, plain_output, plain_attributes, plain_marks, given, gave) replace (
             stored_id(trace_id) as trace_id,
             if(role = 'score', stored_id(parent_id), parent_id) as parent_id,
             stored_id(case_id) as case_id,
-            stored_session(session_id, user_id) as session_id,
+            stored_session(session_id, known_user) as session_id,
             keyed_hash(user_id) as user_id,
             masked_text(problem) as problem,
             masked_text(name) as name,
@@ -37,7 +42,11 @@ hidden as (
             masked_text(version) as version,
             anonymous_json(try_cast(plain_attributes as json), hidden_id) as attributes,
             [
-                struct_update(found, name := masked_text(found.name), attributes := anonymous_json(found.attributes, hidden_id))
+                struct_update(
+                    found,
+                    name := case when has_suspect_mark then mask(found.name).text else found.name end,
+                    attributes := hidden_json(found.attributes, hidden_id, has_suspect_mark)
+                )
                 for found in plain_marks
             ] as marks
         ),

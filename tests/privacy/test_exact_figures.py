@@ -279,3 +279,19 @@ def test_a_users_id_is_in_no_stored_field(cli, user):
     outcome = cli("ingest", write([row, plain(user_id=user, status=f"by {user}"), plain(id="whatsapp:+14155552671:1")]))
     stored = str([Project().sql_rows(f"from {table}").rows for table in ("turns", "rejects")]) + outcome.err
     assert user[-4:] not in stored.replace("to_markdown", "") and "4155552671" not in stored
+
+
+def test_a_user_who_is_named_later_is_hidden_in_the_spans_stored_before(cli):
+    root, *children = trace(0)
+    said = {"input": {"question": "I am member-4711"}, "talk": "member-4711-chat"}
+    cli("ingest", write([langfuse(span | said) | {"user_id": None} for span in children], "first.jsonl"))
+    assert cli("ingest", write([langfuse(root | said)], "second.jsonl")).code == 0
+    stored = str([Project().sql_rows(f"from {table}").rows for table in ("turns", "spans")])
+    assert "I am " in stored and "member-4711" not in stored
+
+
+def test_a_turns_user_is_hidden_in_its_events_from_another_file(cli):
+    event = {"trace_id": "a", "event": "tool_call", "timestamp": "2026-11-02T10:00:01Z", "args": "for member-4711"}
+    cli("ingest", write([plain(id="a", user_id="member-4711", answer="Yes")]), write([event], "events.jsonl"))
+    stored = str([Project().sql_rows(f"from {table}").rows for table in ("turns", "spans")])
+    assert stored.count("for ") == 2 and "member-4711" not in stored

@@ -1,4 +1,4 @@
-"""Lets one statement fill two tables: its SQL hands some rows to `set_aside`, and they reach the second table later."""
+"""Lets one statement fill two tables: its SQL hands some rows to a function, and they reach the second table later."""
 
 import tempfile
 import threading
@@ -18,7 +18,9 @@ class SetAside:
         self._lock, self._opened = threading.Lock(), ExitStack()
         self._writer: pyarrow.RecordBatchStreamWriter | None = None
         columns = ", ".join(f"{identifier(name)} {kind}" for name, kind, *_ in store.rows(f"describe {table}"))
-        store.define("set_aside", self._write, [f"STRUCT({columns})"], "BIGINT", type="arrow", side_effects=True)
+        store.define(
+            f"set_aside_{table}", self._write, [f"STRUCT({columns})"], "BIGINT", type="arrow", side_effects=True
+        )
 
     def fill_table(self) -> None:
         if self._writer:

@@ -28,13 +28,13 @@ RESTORED_IN_SPANS = (
 class MaskedWriter:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
-        self._set_aside: SetAside | None = None
+        self._set_asides: list[SetAside] = []
 
     def begin(self, first_seq: int) -> None:
         self._first_seq, self._has_spans, self._has_refolded = first_seq, False, False
         self._store.rows(query("privacy/originals"))
-        if self._set_aside:
-            self._set_aside.clear()
+        for set_aside in self._set_asides:
+            set_aside.clear()
 
     def expect_spans(self) -> None:
         self._has_spans = True
@@ -42,16 +42,25 @@ class MaskedWriter:
     def turns_sql(self, logged: str, start: "Start") -> str:
         from rag_quality.ingest.privacy.set_aside import SetAside
 
-        self._set_aside = self._set_aside or SetAside(self._store, "originals")
-        masked = query("privacy/masked_turns", turns=logged)
-        return query("privacy/insert_masked_turns", masked=masked, always=self._rules_read_ids)
+        self._set_asides = self._set_asides or [SetAside(self._store, table) for table in ("originals", "turn_users")]
+        return query(
+            "privacy/insert_masked_turns",
+            masked=query("privacy/masked_turns", turns=logged),
+            always=self._rules_read_ids,
+            has_spans=self._has_spans or bool(self._store.value("select count(*) from spans")),
+        )
 
     def spans_sql(self, logged: str) -> str:
         return f"insert into logged_spans by name {logged}"
 
     def finish_loading(self) -> None:
-        if self._set_aside:
-            self._set_aside.fill_table()
+        store = self._store
+        for set_aside in self._set_asides:
+            set_aside.fill_table()
+        store.rows(
+            f"create or replace temp table trace_users as {query('privacy/trace_users', turn_users='turn_users')}"
+        )
+        self._hide_users_in_stored_spans()
         if self._has_spans:
             self._mask_spans()
         if self._store.setting("has_md5_ids"):
@@ -82,16 +91,25 @@ class MaskedWriter:
         rules = load_rules(self._store, self._settings)
         logged = LoggedTurns(_restored_turns, self._first_seq, "refolded" if self._has_refolded else None)
         refresh_facts(self._store, rules, self._settings, logged, one_by_one=one_by_one)
-        self._store.rows("drop table originals; drop table logged_spans")
+        self._store.rows(
+            "drop table originals; drop table logged_spans; drop table turn_users; drop table if exists trace_users"
+        )
         return rules
 
     def gives_up_shortcut(self) -> bool:
         return False
 
+    def _hide_users_in_stored_spans(self) -> None:
+        traces = "select stored_id(trace_id) from trace_users where trace_user is not null"
+        lowest, highest = self._store.rows(
+            f"select min(seq), max(seq) from spans where user_id is null and trace_id in ({traces})"
+        )[0]
+        if lowest and self._store.value(query("privacy/hide_user_in_stored_spans", lowest=lowest, highest=highest)):
+            self._store.mark_for_rewrite()
+
     def _mask_spans(self) -> None:
         """Masking copies its text several times over, so long spans go through it a few at a time."""
         store = self._store
-        store.rows(f"create or replace temp table trace_users as {query('privacy/trace_users')}")
         lots = store.rows(query("privacy/span_lots", lot_bytes=MASK_BYTES))
         masked = query("privacy/masked_spans", spans="lot" if lots[1:] else "logged_spans", users="trace_users")
         for lowest, highest in lots:
@@ -100,7 +118,7 @@ class MaskedWriter:
                     f"create or replace temp table lot as from logged_spans where seq between {lowest} and {highest}"
                 )
             store.rows(f"insert into spans by name {masked}")
-        store.rows("drop table trace_users; drop table if exists lot")
+        store.rows("drop table if exists lot")
         if lots[1:]:
             # DuckDB sizes a commit by its rows, and would copy these few into its log, 2,048 at a time in memory.
             store.rows("set wal_autocheckpoint = '1KB'; set auto_checkpoint_skip_wal_threshold = 0")

@@ -98,7 +98,11 @@ class ScratchWriter:
         turns = query("privacy/masked_turns", turns=f"select {', '.join(columns)} from logged_turns")
         self._store.rows(query("privacy/mask_on_reading", turns=turns))
         if self._needed == "all":
-            spans = query("privacy/masked_spans", spans="logged_spans", users=f"({query('privacy/trace_users')})")
+            spans = query(
+                "privacy/masked_spans",
+                spans="logged_spans",
+                users=f"({query('privacy/trace_users', turn_users='logged_turns')})",
+            )
             self._store.rows(f"create view spans as {spans}")
 
     def _guessed_readings(self, logged: str, start: "Start") -> Readings:
