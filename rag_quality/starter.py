@@ -16,7 +16,8 @@ from rag_quality.config.locations import is_url, variable_holding
 from rag_quality.config.model import Settings
 from rag_quality.ingest.mapping import stored_mappings
 from rag_quality.measure.history import History
-from rag_quality.sqltext import literal, query
+from rag_quality.measure.logged import event_names, found_fields
+from rag_quality.sqltext import literal
 
 MOST_EVENTS, MOST_PROMPTS, MOST_COLUMNS = 15, 20, 40
 SHORTEST_PROMPT, LARGEST_FILE = 20, 10**6
@@ -44,11 +45,7 @@ WANTED = {
 def starter_config(location: str, settings: Settings, history: History | None) -> str:
     """Without a history, the source could not be read for want of a mapping."""
     folder, scope = settings.file.parent, history.everything if history else None
-    events = (
-        [(name, turns) for name, _, turns in scope.rows(query("measure/event_names", filter=scope.filter)) if name]
-        if scope
-        else []
-    )
+    events = [(event.name, event.turns) for event in event_names(scope) if event.name] if scope else []
     mappings = stored_mappings(history.store) if history else []
     doubts = {doubt.field: doubt for mapping in mappings for doubt in mapping.doubts}
     mapped = {field: column for mapping in mappings for field, column in mapping.recognised.items()}
@@ -87,7 +84,7 @@ def starter_config(location: str, settings: Settings, history: History | None) -
 def _unfound(history: History | None) -> dict[str, str]:
     if not history:
         return WANTED
-    found: dict[str, bool] = history.store.value(query("measure/found_fields"))
+    found = found_fields(history)
     return {field: use for field, use in WANTED.items() if not found.get(field, True)}
 
 

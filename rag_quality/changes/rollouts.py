@@ -20,7 +20,7 @@ LONGEST_HANDOVER = timedelta(days=1)  # a shorter overlap is a rolling deploy, u
 RECENT_CELLS = 200
 
 
-class Cell(Struct, frozen=True):
+class Serving(Struct, frozen=True):
     """The turns with one value on one route within a few minutes."""
 
     value: str
@@ -35,7 +35,7 @@ class Run(Struct, frozen=True, eq=False):
     """A stretch of time in which a value was in use."""
 
     value: str
-    cells: list[Cell]
+    cells: list[Serving]
     first: datetime
     last: datetime
     routes: frozenset[str]
@@ -48,7 +48,7 @@ class Run(Struct, frozen=True, eq=False):
 class Traffic:
     """The cells of some routes, by time."""
 
-    def __init__(self, cells: list[Cell]) -> None:
+    def __init__(self, cells: list[Serving]) -> None:
         self.cells = cells
         self._conversations = [0, *accumulate(cell.conversations for cell in cells)]
 
@@ -59,7 +59,7 @@ class Traffic:
         return max(self._conversations[self.place(until)] - self._conversations[self.place(since)], 0)
 
 
-def rollouts(field: str, cells: list[Cell]) -> list[Change]:
+def rollouts(field: str, cells: list[Serving]) -> list[Change]:
     """The cells are in order of their first turn."""
     by_value, traffics = defaultdict(list), {}
     for cell in cells:
@@ -79,10 +79,10 @@ def rollouts(field: str, cells: list[Cell]) -> list[Change]:
     return [change for change in found if change]
 
 
-def _stretches(cells: list[Cell], traffic: Traffic) -> Iterator[list[Cell]]:
+def _stretches(cells: list[Serving], traffic: Traffic) -> Iterator[list[Serving]]:
     """Splits at each gap that chance cannot explain, going by the value's share on the sparser side of the gap."""
 
-    def share(nearby: list[Cell]) -> float:
+    def share(nearby: list[Serving]) -> float:
         whole = traffic.conversations(nearby[0].first, max(cell.last for cell in nearby) + TICK)
         return (sum(cell.conversations for cell in nearby) - 1) / whole
 
@@ -99,7 +99,7 @@ def _stretches(cells: list[Cell], traffic: Traffic) -> Iterator[list[Cell]]:
     yield cells[start:]
 
 
-def _run(cells: list[Cell], is_return: bool) -> Run:
+def _run(cells: list[Serving], is_return: bool) -> Run:
     last, routes = max(cell.last for cell in cells), frozenset(cell.route for cell in cells)
     return Run(cells[0].value, cells, cells[0].first, last, routes, is_return)
 

@@ -74,19 +74,9 @@ def _explain(error: Exception) -> str:
     return "".join(traceback.format_exception(error)) + "This is a bug in rag-quality."
 
 
-class _WithoutPandas:
-    """pyarrow imports pandas wherever it is installed, which takes about as long as a report does."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    if sys.argv[1:2] != ["patterns"]:  # torch looks for pandas in a way that this would break
-        sys.meta_path.insert(0, _WithoutPandas())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the cores that DuckDB needs
     for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         signal.signal(number, _interrupt)

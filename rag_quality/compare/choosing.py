@@ -62,12 +62,8 @@ def of_versions(history: History, changes: list[Change], old: str, new: str) -> 
     ]
     for version, scope in zip((old, new), scopes, strict=True):
         if not scope.overview.turns:
-            known = history.store.rows(
-                f"select distinct prompt_version from ({history.period.facts}) where prompt_version is not null"
-            )
-            raise UsageError(
-                f"no turn has the prompt_version '{version}'{nearest_hint(version, (name for (name,) in known))}"
-            )
+            hint = nearest_hint(version, history.period.values("prompt_version"))
+            raise UsageError(f"no turn has the prompt_version '{version}'{hint}")
     if old == new:
         raise UsageError("--versions takes two different versions")
     for change in reversed(in_period(history, changes)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from rag_quality.compare.contrasts import Contraster
+from rag_quality.compare.contrasts import TwoSampleTests
 from rag_quality.compare.designs import Design, LiveDesign
 from rag_quality.compare.findings import by_importance, findings
 from rag_quality.compare.gaps import Gaps
@@ -22,11 +22,11 @@ Bounds = tuple[datetime, datetime]
 
 
 def compare(design: LiveDesign, budget_part: float = 1) -> Comparison:
-    contraster, primary = Contraster(design), primary_metrics(design.history)
-    pooled, routes = contraster.all_contrasts(primary, budget_part)
-    notes = list(mix_notes(contraster, pooled))
-    days = contraster.before.days + contraster.after.days
-    if design.has_days and contraster.before.days and contraster.after.days and days - 2 < FEWEST_DAY_DEGREES:
+    tests, primary = TwoSampleTests(design), primary_metrics(design.history)
+    pooled, routes = tests.all_contrasts(primary, budget_part)
+    notes = list(mix_notes(tests, pooled))
+    days = tests.before.days + tests.after.days
+    if design.has_days and tests.before.days and tests.after.days and days - 2 < FEWEST_DAY_DEGREES:
         notes.append(Note("compare.few_days", count=days))
     return assembled(design, Gaps(design.before, design.after), primary, pooled, routes, notes)
 
@@ -47,7 +47,9 @@ def compare_once(design: LiveDesign) -> Comparison:
 def contrast_of(design: Design, name: str, alpha: float) -> Contrast:
     """Of one metric, over all the design's routes."""
     gaps = Gaps(design.before, design.after)
-    return gaps.checked(name, Contraster(design, design.after.rules.metric(name).id).pooled(name, alpha), gaps.routes)
+    return gaps.checked(
+        name, TwoSampleTests(design, design.after.rules.metric(name).id).pooled(name, alpha), gaps.routes
+    )
 
 
 def assembled(
@@ -88,14 +90,14 @@ def assembled(
     )
 
 
-def mix_notes(contraster: Contraster, pooled: Contrasts) -> Iterator[Note]:
+def mix_notes(tests: TwoSampleTests, pooled: Contrasts) -> Iterator[Note]:
     shifts = [
         f"{share_value(name)} {percent(found.before.value or 0)} → {percent(found.after.value or 0)}"
         for name, found in pooled.items()
         if family(name) == "route" and found.verdict == "changed"
     ]
-    unmatched = unmatched_routes(*(side.samples("failed") for side in (contraster.before, contraster.after)))
-    if unmatched and (shifts or len(contraster.routes) == len(unmatched)):
+    unmatched = unmatched_routes(*(side.samples("failed") for side in (tests.before, tests.after)))
+    if unmatched and (shifts or len(tests.routes) == len(unmatched)):
         yield Note("compare.unmatched", routes=", ".join(unmatched))
     elif shifts:
         yield Note("compare.mix_shift", shifts=", ".join(shifts))

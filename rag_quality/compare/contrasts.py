@@ -7,12 +7,11 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from rag_quality.compare.designs import DAY, Design
-from rag_quality.measure.side import SideData
+from rag_quality.measure.side import SideSamples
 from rag_quality.results.metric_names import family
 from rag_quality.results.reports import Contrast, Contrasts, Figure, Needed
 from rag_quality.rules.model import Metric
 from rag_quality.stats import verdicts
-from rag_quality.stats.blend import Blend
 from rag_quality.stats.differences import (
     ByRoute,
     Difference,
@@ -22,15 +21,16 @@ from rag_quality.stats.differences import (
     quantile_difference,
     rate_difference,
 )
+from rag_quality.stats.stratified import StratifiedMean
 
 RECENT = timedelta(days=7)
 FIRST_GUESS = 200  # turns to wait for while one side has none to go by
 
 
-class Contraster:
+class TwoSampleTests:
     def __init__(self, design: Design, only: str | None = None) -> None:
-        self.before = SideData(design.before, days=design.has_days, only=only)
-        self.after = SideData(design.after, days=design.has_days, only=only, earlier=design.before)
+        self.before = SideSamples(design.before, days=design.has_days, only=only)
+        self.after = SideSamples(design.after, days=design.has_days, only=only, earlier=design.before)
         self.routes = sorted({*self.before.routes, *self.after.routes})
         self._design, self._rules = design, design.after.rules
         self._metrics, self._margin = self._rules.metrics, design.history.settings.config.compare.margin_share
@@ -75,14 +75,14 @@ class Contraster:
         """A harm past the margin is tested at `boost` times the level, so no choice of primary metrics hides it."""
         metric, better = self._rules.metric(name), self._rules.better(name)
         first, second = self.before.figure(metric, before, is_pooled), self.after.figure(metric, after, is_pooled)
-        if first.value is None or second.value is None or not (blends := matched(before, after)):
+        if first.value is None or second.value is None or not (means := matched(before, after)):
             missing = self.after.scope.missing(metric) or self.before.scope.missing(metric)
             needed = self._needed(FIRST_GUESS, False) if first.of and not missing else None
             return Contrast(first, second, None, None, None, None, "too_few", None, needed, missing=missing)
         raw, margin = second.value - first.value, margin_of(first, self._margin)
-        difference = _difference(metric, blends, (before, after), raw, alpha)
+        difference = _difference(metric, means, (before, after), raw, alpha)
         if boost > 1 and verdicts.harm(difference.delta, better) > margin:
-            difference = _difference(metric, blends, (before, after), raw, alpha * boost)
+            difference = _difference(metric, means, (before, after), raw, alpha * boost)
         word = verdicts.verdict(difference, better, margin)
         contrast = Contrast(first, second, raw, difference.delta, *finite_ends(difference), word)
         if word == "no_change":
@@ -131,15 +131,19 @@ def _sizes(side: ByRoute) -> dict[str, int]:
 
 
 def _difference(
-    metric: Metric, blends: tuple[Blend, Blend], sides: tuple[ByRoute, ByRoute], raw: float, alpha: float
+    metric: Metric,
+    means: tuple[StratifiedMean, StratifiedMean],
+    sides: tuple[ByRoute, ByRoute],
+    raw: float,
+    alpha: float,
 ) -> Difference:
     if metric.kind == "mean":
-        return mean_difference(*blends, alpha)
+        return mean_difference(*means, alpha)
     if metric.kind != "quantile":
-        return rate_difference(*blends, alpha)
+        return rate_difference(*means, alpha)
     # The exact quantiles, each moved by as much as the common mix moves that side's curve.
     first, second = (
-        blend.quantile(metric.quantile) - (as_they_are(side) or blend).quantile(metric.quantile)
-        for blend, side in zip(blends, sides, strict=True)
+        mean.quantile(metric.quantile) - (as_they_are(side) or mean).quantile(metric.quantile)
+        for mean, side in zip(means, sides, strict=True)
     )
-    return quantile_difference(*blends, metric.quantile, raw + second - first, alpha)
+    return quantile_difference(*means, metric.quantile, raw + second - first, alpha)

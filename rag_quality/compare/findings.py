@@ -67,4 +67,4 @@ def _explained(before: Counts, after: Counts, finding: Finding) -> Finding:
     on_routes = after.scope.on_routes(routes or [])
     breaking = on_routes.where(f"not {identifier(contract_column(contract))}") if contract else on_routes
     wanted = listing(rules, finding.metric, invert=rules.better(finding.metric) == "higher")
-    return replace(finding, contract=contract, examples=[turn for (turn,) in wanted.rows(breaking, "id", EXAMPLES)])
+    return replace(finding, contract=contract, examples=wanted.ids(breaking, EXAMPLES))

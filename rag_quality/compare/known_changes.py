@@ -1,24 +1,22 @@
 """Gathers the changes from git, the config and the traces."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from rag_quality.changes.commits import commit_changes
 from rag_quality.changes.git import HistoryError
 from rag_quality.changes.marks import with_marks
-from rag_quality.changes.rollouts import Cell, rollouts
+from rag_quality.changes.rollouts import rollouts
 from rag_quality.changes.timeline import separable
 from rag_quality.config.model import Settings
 from rag_quality.config.selection import Selection
-from rag_quality.config.units import LATEST, TICK, Zone
+from rag_quality.config.units import LATEST, Zone
 from rag_quality.measure.history import History
-from rag_quality.measure.scope import Key, Scope
+from rag_quality.measure.rollouts import EPOCH, servings
+from rag_quality.measure.scope import Key
 from rag_quality.messages import Note
 from rag_quality.results.changes import Change, ChangeList, localised, with_distinct_ids
 from rag_quality.rules.aggregates import TURNS
-from rag_quality.sqltext import query
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-LONGEST_CELL = timedelta(minutes=10)
 MOST_VALUES = 2000
 
 
@@ -43,7 +41,7 @@ def all_changes(history: History, recorded: ChangeList) -> ChangeList:
         if values > MOST_VALUES:
             notes.append(Note("note.too_many_values", field=field, count=values))
         elif values > 1:
-            found += rollouts(field, _cells(scope, field))
+            found += rollouts(field, servings(scope, field))
     known = (change for change in with_distinct_ids(found) if not as_of or change.start < as_of)
     return ChangeList(sorted(known, key=lambda change: change.start), notes)
 
@@ -68,16 +66,3 @@ def listed(found: ChangeList, selection: Selection, zone: Zone) -> ChangeList:
     return ChangeList(
         [localised(change, zone) for change in sorted(chosen, key=lambda change: change.start)], found.notes
     )
-
-
-def _cells(scope: Scope, field: str) -> list[Cell]:
-    overview = scope.overview
-    assert overview.newest and overview.oldest
-    length = min((overview.newest - overview.oldest) / 2000, LONGEST_CELL)
-    rows = scope.rows(
-        query("measure/rollout_cells", facts=scope.facts, field=field, microseconds=max(length // TICK, 1))
-    )
-    return [
-        Cell(value, route, EPOCH + first * TICK, EPOCH + last * TICK, *counts)
-        for value, route, first, last, *counts in rows
-    ]

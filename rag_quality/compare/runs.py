@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from rag_quality.compare.comparison import assembled, mix_notes
-from rag_quality.compare.contrasts import Contraster
+from rag_quality.compare.contrasts import TwoSampleTests
 from rag_quality.compare.designs import Design
 from rag_quality.compare.matching import Matching, match
 from rag_quality.compare.paired import Measured, Pairs, Tolerance, significant
@@ -159,9 +159,9 @@ def compare_runs(runs: TestRuns, tolerance: Tolerance | None = None) -> Comparis
         pooled, routes = _paired_contrasts(runs, tolerance)
         notes = []
     else:
-        contraster = Contraster(runs)
-        pooled, routes = contraster.all_contrasts(runs.primary)
-        notes = list(mix_notes(contraster, pooled))
+        tests = TwoSampleTests(runs)
+        pooled, routes = tests.all_contrasts(runs.primary)
+        notes = list(mix_notes(tests, pooled))
         if runs.unusable_baseline:  # turns that failed never hand off or spend much, so any working run looks worse
             pooled, routes = _without_harm(pooled), {route: _without_harm(own) for route, own in routes.items()}
     return replace(assembled(runs, runs.gaps, runs.primary, pooled, routes, notes), cases=runs.cases)

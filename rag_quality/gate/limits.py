@@ -10,13 +10,12 @@ from rag_quality.errors import ConfigError, nearest_hint
 from rag_quality.gate.thresholds import in_unit_of, metric_named
 from rag_quality.measure.estimates import estimate_groups
 from rag_quality.measure.history import History
-from rag_quality.measure.scope import ALL, Key, Scope
+from rag_quality.measure.scope import ALL, Scope
 from rag_quality.messages import Note
 from rag_quality.results import numbers
 from rag_quality.results.checks import Check, Status
 from rag_quality.results.metric_names import share_value
 from rag_quality.results.reports import Estimate
-from rag_quality.rules.aggregates import TURNS
 from rag_quality.rules.model import Metric, definition_of
 
 HOLDS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -41,9 +40,9 @@ def limit_checks(history: History, latest: Scope) -> Iterator[Check]:
 def _require_shown(history: History, latest: Scope, metric: Metric, name: str, place: str) -> None:
     if reason := latest.missing(metric):
         raise ConfigError(f"{place}: the source cannot show {name}: {reason}")
-    scope, column, value = history.everything, Key.of(metric.column or ""), share_value(name)
+    scope, value = history.everything, share_value(name)
     if metric.kind == "share":
-        seen = [found for found, _ in scope.sums([column], [TURNS]) if found is not None]
+        seen = scope.values(metric.column or "")
         if value not in (*seen, *PLACEHOLDERS):
             raise ConfigError(f"{place}: no turn has ever had the {metric.id} '{value}'{nearest_hint(value, seen)}")
     elif metric.kind != "rate" and not scope.has_values(metric):

@@ -26,7 +26,6 @@ from rag_quality.results import numbers
 from rag_quality.results.changes import Change, ChangeList
 from rag_quality.results.checks import Check, Gate
 from rag_quality.results.reports import Comparison
-from rag_quality.rules.aggregates import IS_FINISHED, NEWEST
 
 
 def checked_live(history: History, recorded: ChangeList, earlier: list[Check]) -> Checked:
@@ -67,7 +66,7 @@ def as_live(history: History) -> History:
 def live_checks(history: History, known: ChangeList) -> tuple[list[Check], list[Comparison]]:
     outages.require_few_rejects(history, is_live=True)
     require_turns(history)
-    newest = history.store.value(f"select {NEWEST} from ({history.everything.where(IS_FINISHED).facts})")
+    newest = history.everything.newest_finished
     age, limit = history.selection.now - newest, history.settings.config.gate.max_age
     if age > limit:
         raise SourceError(Note("gate.stale", age=numbers.duration(age), limit=numbers.duration(limit)))

@@ -1,15 +1,13 @@
 """Advice on each guardrail from its metrics, and an audit of the judge."""
 
 from rag_quality.errors import UsageError
+from rag_quality.measure.guardrails import failing_fields, firings, unlabelled_sample
 from rag_quality.measure.history import LOOK_BACK, History
 from rag_quality.messages import Note
 from rag_quality.results import numbers
 from rag_quality.results.base import Table
 from rag_quality.results.reports import Bounded, Estimates, Guardrails, JudgeAudit, Layer
-from rag_quality.rules.aggregates import IS_FINISHED
 from rag_quality.rules.guardrails import LAYERS
-from rag_quality.rules.model import faults_column
-from rag_quality.sqltext import identifier, literal, query
 from rag_quality.stats.agreement import cohens_kappa, corrected_rate
 
 TOO_OFTEN, MOSTLY = 0.2, 0.5  # which the lower end of the interval must pass
@@ -20,15 +18,14 @@ MOST_FIELDS = 5
 
 def guardrail_health(history: History, metrics: Estimates) -> Guardrails:
     layers = [layer for name in LAYERS if (layer := _layer(history, name, metrics))]
-    return Guardrails(layers, _audit(metrics), _failing_fields(history))
+    return Guardrails(layers, _audit(metrics), failing_fields(history.period, MOST_FIELDS))
 
 
 def sample_to_label(history: History, size: int, seed: int) -> Table:
     """Without the judge's verdict, which would sway the label."""
     if "judged" not in history.rules.signals:
         raise UsageError(f"the {history.rules.pack} pack reads no judge's scores")
-    scope = history.period.where(f"judged and not labelled and {IS_FINISHED}")
-    rows = history.store.rows(query("measure/sample_to_label", facts=scope.facts, seed=literal(str(seed)), size=size))
+    rows = unlabelled_sample(history.period, size, seed)
     if not rows:
         raise UsageError("no judged turn in this period is without a label")
     return Table(["id", "verdict", "route", "question", "answer"], rows)
@@ -60,10 +57,8 @@ def _layer(history: History, name: str, metrics: Estimates) -> Layer | None:
 def _silence(history: History, name: str) -> Note | None:
     """Looks back before the period too: a layer that broke last week must not pass for one that is not needed."""
     selection = history.selection
-    scope = history.traffic.between(selection.since and selection.since - LOOK_BACK, selection.until).where(IS_FINISHED)
-    last, fired, before, since = history.store.rows(
-        query("measure/silence", facts=scope.all_facts, fired=f"caught_by_{name}")
-    )[0]
+    scope = history.traffic.between(selection.since and selection.since - LOOK_BACK, selection.until)
+    last, fired, before, since = firings(scope, f"caught_by_{name}")
     if not fired or min(fired, expected := fired / before * since) < MISSED_FIRINGS:
         return None
     return Note("advice.silent", fired=fired, last=numbers.moment(last), turns=since, expected=round(expected))
@@ -76,17 +71,3 @@ def _audit(metrics: Estimates) -> JudgeAudit | None:
     matrix = ((good.of or 0) - good.count, bad.count, good.count, (bad.of or 0) - bad.count)
     kappa, corrected = cohens_kappa(matrix), corrected_rate(matrix, passed.count or 0, passed.of or 0)
     return JudgeAudit(*matrix, Bounded(*kappa) if kappa else None, Bounded(*corrected) if corrected else None)
-
-
-def _failing_fields(history: History) -> dict[str, int]:
-    columns = [
-        identifier(column) for column in map(faults_column, history.rules.contracts) if column in history.rules.rules
-    ]
-    if not columns:
-        return {}
-    fields = (
-        f"select unnest(list_concat({', '.join(columns)})) as field from ({history.period.all_facts}) where answered"
-    )
-    return dict(
-        history.store.rows(f"select field, count(*) from ({fields}) group by 1 order by 2 desc, 1 limit {MOST_FIELDS}")
-    )

@@ -12,6 +12,7 @@ import pyarrow
 from rag_quality.errors import UnusableValue, first_line
 from rag_quality.ingest.composing import may_be_decomposed
 from rag_quality.sources.base import BATCH_BYTES, Rows
+from rag_quality.sources.batches import integers
 from rag_quality.store.connection import Store
 
 
@@ -57,8 +58,8 @@ class Feeder:
             for batch in _joined(batches):
                 start, self.next_seq = self.next_seq, self.next_seq + len(batch)
                 self._progress(self.next_seq - self._first_seq)
-                flags = pyarrow.repeat(may_be_decomposed(batch), len(batch))
-                numbers = pyarrow.array(numpy.arange(start, self.next_seq))
+                flags = integers(numpy.full(len(batch), may_be_decomposed(batch))).cast(pyarrow.bool_())
+                numbers = integers(numpy.arange(start, self.next_seq))
                 yield batch.append_column("#seq", numbers).append_column("#may_be_decomposed", flags)
         except (Exception, KeyboardInterrupt) as error:
             self._failure = error

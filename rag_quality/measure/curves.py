@@ -25,7 +25,7 @@ def curves_of(scope: Scope, metrics: Sequence[Metric], group: Key, *, pooled: bo
             facts=scope.facts_for(column, group.sql),
             group=group.sql,
             column=column,
-            sets="(group_key, item)" + ", (item)" * pooled,
+            sets="(group_key, item), (item)" if pooled else "(group_key, item)",
             is_wanted=" or ".join(
                 f"{metric.quantile}::double * (total - 1) between first - 1 and last + 1" for metric in family
             ),

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from rag_quality.measure.grouped_sums import GroupedSums, Samples
 from rag_quality.measure.scope import ROUTE, Key, Scope
-from rag_quality.measure.tally import Samples, Tally
 from rag_quality.results.reports import Estimate, Estimates
 from rag_quality.rules.model import Metric
 from rag_quality.stats.intervals import mean_interval, quantile_interval, rate_interval
@@ -25,8 +25,8 @@ def shown_metrics(scope: Scope, earlier: Scope | None = None) -> list[Metric]:
 def estimate_all(scope: Scope) -> tuple[Estimates, dict[str, Estimates]]:
     """Every metric, with the reason for each that the turns cannot show; and the others again for each route."""
     shown = shown_metrics(scope)
-    tally = Tally(scope, shown, ROUTE)
-    samples = tally.pooled(shown)
+    sums = GroupedSums(scope, shown, ROUTE)
+    samples = sums.pooled(shown)
     overall: Estimates = {}
     for metric in scope.rules.metrics.values():
         missing = scope.missing(metric)
@@ -35,12 +35,14 @@ def estimate_all(scope: Scope) -> tuple[Estimates, dict[str, Estimates]]:
         elif metric.kind != "share":
             overall[metric.id] = Estimate(None, None, None, None, None, missing=missing)
     within_route = [metric for metric in shown if metric.id != "route"]
-    routes = tally.groups if "route" in scope.overview.evidence else {}
+    routes = sums.groups if "route" in scope.overview.evidence else {}
     return overall, {route: _estimates(within_route, own) for route, own in routes.items()}
 
 
 def estimate_groups(scope: Scope, metrics: list[Metric], group: Key, buckets: int = BUCKETS) -> dict[Any, Estimates]:
-    return {key: _estimates(metrics, own) for key, own in Tally(scope, metrics, group, buckets=buckets).groups.items()}
+    return {
+        key: _estimates(metrics, own) for key, own in GroupedSums(scope, metrics, group, buckets=buckets).groups.items()
+    }
 
 
 def estimate(metric: Metric, sample: Sample | None) -> Estimate:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rag_quality.config.units import LATEST
 from rag_quality.measure.history import History
+from rag_quality.measure.logged import rejected_rows
 from rag_quality.measure.scope import ROUTE, Scope
 from rag_quality.rules.aggregates import counted
 from rag_quality.rules.model import Metric
@@ -47,7 +48,7 @@ def recent_trouble(scope: Scope, metrics: Sequence[Metric], moments: Sequence[da
 
 def recent_rejects(history: History, moments: Sequence[datetime]) -> list[tuple[datetime, int, str]]:
     """For each moment since which rows were rejected: how many, and the commonest cause."""
-    if not history.store.value("select count(*) from rejects"):
+    if not rejected_rows(history):
         return []
     as_of = literal(history.selection.as_of or LATEST)
     return history.store.rows(query("measure/recent_rejects", moments=_listed(moments), as_of=as_of))

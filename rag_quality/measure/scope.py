@@ -63,7 +63,7 @@ class Scope(Struct, frozen=True, dict=True):
     since: datetime | None = None
     until: datetime | None = None
     conditions: tuple[str, ...] = ()
-    is_coarse: bool = True  # whether the conditions can be put to the stored sums too
+    fits_day_sums: bool = True  # whether the conditions can be put to the stored sums too
     assumed: frozenset[str] = frozenset()  # evidence that the agent would have logged, had there been cause
 
     @property
@@ -89,7 +89,7 @@ class Scope(Struct, frozen=True, dict=True):
     def facts_for(self, *expressions: str) -> str:
         """The quicker of the two, if these need no more. They must quote the names of signals."""
         needs_late = any(name in sql for sql in expressions for name in self.rules.late_names)
-        return self.all_facts if needs_late or not self.is_coarse else self.facts
+        return self.all_facts if needs_late or not self.fits_day_sums else self.facts
 
     def rows(self, sql: str) -> list[Row]:
         return self.source.rows(sql)
@@ -97,7 +97,7 @@ class Scope(Struct, frozen=True, dict=True):
     def where(self, condition: str, *, on: str | None = None) -> "Scope":
         """`on` is the column that the condition reads, if it reads only one."""
         conditions = tuple(dict.fromkeys((*self.conditions, f"({condition})")))
-        return replace(self, conditions=conditions, is_coarse=self.is_coarse and on in GRAIN)
+        return replace(self, conditions=conditions, fits_day_sums=self.fits_day_sums and on in GRAIN)
 
     def between(self, since: datetime | None, until: datetime | None) -> "Scope":
         """A bound that leaves out no turn is dropped, so that the same turns make the same queries."""
@@ -134,7 +134,7 @@ class Scope(Struct, frozen=True, dict=True):
             day for day in self.source.sums.days if self._is_after_start(day.newest) and self._is_before_end(day.oldest)
         ]
         whole = list(filter(self._takes_sums_of, days))
-        for table in self.source.sums.tables if whole and self.is_coarse else ():
+        for table in self.source.sums.tables if whole and self.fits_day_sums else ():
             if {*columns} <= {*table.keys} and {*wanted} <= {*table.aggregates}:
                 selected = ", ".join(map(identifier, dict.fromkeys((*columns, *wanted))))
                 stored = f"select {selected} from {table.name} where {' and '.join((on_days(whole), *self.conditions))}"
@@ -167,9 +167,20 @@ class Scope(Struct, frozen=True, dict=True):
         count: int = self.rows(f"select count(*) from ({self.facts_for()})")[0][0]
         return count
 
-    def distinct(self, column: str) -> int:
-        count: int = self.rows(f"select count(distinct {column}) from ({self.facts})")[0][0]
+    def distinct(self, expression: str) -> int:
+        count: int = self.rows(f"select count(distinct {expression}) from ({self.facts_for(expression)})")[0][0]
         return count
+
+    def values(self, column: str) -> list[Any]:
+        """Those that occur."""
+        return [value for value, _ in self.sums([Key.of(column)], [aggregates.TURNS]) if value is not None]
+
+    @property
+    def newest_finished(self) -> datetime:
+        newest: datetime = self.rows(f"select {aggregates.NEWEST} from ({self.where(aggregates.IS_FINISHED).facts})")[
+            0
+        ][0]
+        return newest
 
     @property
     def rough_clusters(self) -> int:

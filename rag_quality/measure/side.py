@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from rag_quality.measure.estimates import shown_metrics
+from rag_quality.measure.grouped_sums import GroupedSums
 from rag_quality.measure.scope import ROUTE, Scope
-from rag_quality.measure.tally import Tally
 from rag_quality.results.metric_names import family
 from rag_quality.results.reports import Figure
 from rag_quality.rules.model import Metric
 from rag_quality.stats.samples import Sample, Sums
 
 
-class SideData:
+class SideSamples:
     def __init__(self, scope: Scope, *, days: bool, only: str | None = None, earlier: Scope | None = None) -> None:
         self.scope = scope
         metrics = [metric for metric in shown_metrics(scope, earlier) if only in (None, metric.id)]
-        self._tally = Tally(scope, metrics, ROUTE, days=days)
-        self._by_route, self.routes, self.days = self._tally.groups, list(self._tally.groups), self._tally.days
+        self._sums = GroupedSums(scope, metrics, ROUTE, days=days)
+        self._by_route, self.routes, self.days = self._sums.groups, list(self._sums.groups), self._sums.days
         # The mix of routes is the one thing that is not adjusted for the mix of routes.
-        self._mix = {"": self._tally.pooled(metric for metric in metrics if metric.id == "route")}
+        self._mix = {"": self._sums.pooled(metric for metric in metrics if metric.id == "route")}
 
     @cached_property
     def names(self) -> list[str]:
@@ -42,7 +42,7 @@ class SideData:
         total = sum(sample.by_cluster.total for sample in samples.values())
         if metric.kind == "quantile":
             own = next((sample.curve.at(metric.quantile) for sample in samples.values() if sample.curve), None)
-            return Figure(None, size, self._tally.pooled_quantile(metric) if is_pooled else own)
+            return Figure(None, size, self._sums.pooled_quantile(metric) if is_pooled else own)
         return Figure(None if metric.kind == "mean" else int(total), size, total / size if size else None)
 
 

@@ -1,6 +1,7 @@
 """The turns behind a number, and one turn's timeline."""
 
 import json
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from rag_quality.errors import UsageError, nearest_hint
@@ -9,7 +10,7 @@ from rag_quality.measure.scope import Row, Scope
 from rag_quality.results.metric_names import family, share_value
 from rag_quality.results.turns import Event, Timeline, TurnLine, TurnList
 from rag_quality.rules.model import RuleSet, contract_column
-from rag_quality.sqltext import identifier, literal, query
+from rag_quality.sqltext import identifier, literal, literals, query
 from rag_quality.store.facts.masked import LEFT_OUT
 
 
@@ -19,6 +20,9 @@ class Listing(NamedTuple):
     value: str
     condition: str
     order: str = "started_at desc"
+
+    def ids(self, scope: Scope, limit: int) -> list[str]:
+        return [turn for (turn,) in self.rows(scope, "id", limit)]
 
     def rows(self, scope: Scope, columns: str, limit: int) -> list[Row]:
         facts = scope.where(self.condition).all_facts
@@ -40,6 +44,12 @@ def turns_behind(history: History, name: str, *, invert: bool, limit: int) -> Tu
     return TurnList(name, not invert, scope.where(wanted.condition).count, lines)
 
 
+def words_of(history: History, turn_ids: Iterable[str]) -> dict[str, tuple[str | None, str | None]]:
+    """Each one's question and answer."""
+    rows = history.store.rows(f"select id, question, answer from turns where id in ({literals(turn_ids) or 'null'})")
+    return {turn: (question, answer) for turn, question, answer in rows}
+
+
 def shown_listing(scope: Scope, name: str, *, invert: bool = False) -> Listing:
     """For a name that the user typed."""
     metric = scope.rules.metrics.get(family(name, scope.rules.metrics))
@@ -50,7 +60,7 @@ def shown_listing(scope: Scope, name: str, *, invert: bool = False) -> Listing:
 
 def listing(rules: RuleSet, name: str, *, invert: bool) -> Listing:
     """Of a metric, signal or contract: the newest first or, for a mean or quantile, the largest."""
-    negation = "not " * invert
+    negation = "not " if invert else ""
     metric, value = rules.metrics.get(family(name, rules.metrics)), share_value(name, rules.metrics)
     if name in (contracts := list(map(contract_column, rules.contracts))):
         return Listing(identifier(name), f"answered and {negation}{identifier(name)}")

@@ -7,7 +7,7 @@ import msgspec
 
 from rag_quality.errors import StoreError
 from rag_quality.results.patterns import Pattern
-from rag_quality.store.files import owner_only, prepare_folder
+from rag_quality.store.files import created_whole, prepare_folder
 from rag_quality.writing import write_whole
 
 PER_MESSAGE = 25
@@ -43,9 +43,11 @@ def _note(store: Path, sent: list[Pattern], again: list[Pattern]) -> None:
         before.fingerprints.union(*(pattern.fingerprints for pattern in sent + again)),
         before.turn_ids | {pattern.turn_ids[-1] for pattern in sent},
     )
-    with owner_only():
-        prepare_folder(store)
-        write_whole(_file(store), msgspec.json.encode(after, order="deterministic").decode())
+    prepare_folder(store)
+    if not _file(store).exists():
+        with created_whole(_file(store)) as draft:
+            draft.write_text("{}")
+    write_whole(_file(store), msgspec.json.encode(after, order="deterministic").decode())
 
 
 def _file(store: Path) -> Path:

@@ -130,7 +130,7 @@ def _adoption(history: History, decision: DecisionConfig, turns: list[Asked], sp
     is_counted = bool(decision.command) and "command" in history.rules.signals
     if is_counted:
         uses = history.traffic.between(at, span[1]).where(f"command = {literal(decision.command)}")
-        saved = history.store.value(f"select count(*) from ({uses.facts})")
+        saved = uses.count
     else:
         # Only the time that the turns cover: silence in the log is no saving.
         saved = max(round(decision.per_week * ((min(span[1], history.end) - max(at, span[0])) / WEEK)) - repeats, 0)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rag_quality.ingest.privacy.masking import Masker
 from rag_quality.ingest.privacy.prompt_log import DEFAULT_LOG, PROMPT_LOG_TEXT, erase_prompts
-from rag_quality.store.files import owner_only, prepare_folder, secret_key
+from rag_quality.store.files import prepare_folder, secret_key, touch_private
 
 EVENT = "UserPromptSubmit"
 LONGEST_PROMPT = 20_000
@@ -46,21 +46,20 @@ def record(event: dict[str, str], log: Path) -> str | None:
     prompt, session = event["prompt"], event.get("session_id")
     if len(prompt) > LONGEST_PROMPT:  # cut between words, as half a secret would not be recognised
         prompt = prompt[: max(prompt.rfind(space, 0, LONGEST_PROMPT) for space in " \n") + 1]
-    with owner_only():
-        prepare_folder(log)
-        masker = Masker(secret_key(log))
-        if isinstance(session, str) and "@" in session:
-            session = masker.mask(session)["text"]
-        text = masker.mask(unicodedata.normalize("NFC", prompt.encode(errors="replace").decode()))["text"]
-        now = datetime.now(UTC).isoformat()
-        # The first key tells a reader for certain that this is a prompt log.
-        line = json.dumps({"hook_event_name": EVENT, "timestamp": now, "session_id": session, "prompt": text})
-        with log.open("a+b", buffering=0) as file:
-            if log.is_file():
-                log.chmod(0o600)
-            file.seek(max(file.tell() - RECENT_BYTES, 0))
-            recent = file.read(RECENT_BYTES)
-            file.write(b"\n" * (recent[-1:] not in b"\n") + line.encode() + b"\n")
+    prepare_folder(log)
+    masker = Masker(secret_key(log))
+    if isinstance(session, str) and "@" in session:
+        session = masker.mask(session)["text"]
+    text = masker.mask(unicodedata.normalize("NFC", prompt.encode(errors="replace").decode()))["text"]
+    now = datetime.now(UTC).isoformat()
+    # The first key tells a reader for certain that this is a prompt log.
+    line = json.dumps({"hook_event_name": EVENT, "timestamp": now, "session_id": session, "prompt": text})
+    with touch_private(log).open("a+b", buffering=0) as file:
+        if log.is_file():
+            log.chmod(0o600)
+        file.seek(max(file.tell() - RECENT_BYTES, 0))
+        recent = file.read(RECENT_BYTES)
+        file.write(b"\n" * (recent[-1:] not in b"\n") + line.encode() + b"\n")
     words = _words(text)
     if not session or text.lstrip().startswith("/") or len(words) < 2:
         return None

@@ -11,6 +11,7 @@ from rag_quality.compare.designs import LiveDesign
 from rag_quality.compare.known_changes import judged_changes
 from rag_quality.measure.concurrency import both, for_each
 from rag_quality.measure.history import History
+from rag_quality.measure.logged import rejected_rows
 from rag_quality.messages import Note
 from rag_quality.report.summary import summarise
 from rag_quality.results.changes import ChangeList
@@ -53,7 +54,7 @@ def baseline_report(history: History, baseline: History, *, examples: bool) -> C
 
 
 def baseline_notes(baseline: History) -> list[Note]:
-    rejected = baseline.store.value("select count(*) from rejects")
+    rejected = rejected_rows(baseline)
     return [Note("note.baseline_rejects", count=rejected)] if rejected else []
 
 

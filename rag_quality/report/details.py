@@ -9,13 +9,14 @@ from rag_quality.compare.designs import PreviousPeriod, stretches
 from rag_quality.config.selection import midnight
 from rag_quality.guardrails.health import guardrail_health
 from rag_quality.measure.history import History
+from rag_quality.measure.logged import commonest_causes
+from rag_quality.measure.loop import LoopPath, loop_paths
 from rag_quality.measure.scope import ROUTE, Scope
-from rag_quality.measure.turns import turns_behind
+from rag_quality.measure.turns import turns_behind, words_of
 from rag_quality.report.summary import broken_contracts
 from rag_quality.report.trend import long_trend
 from rag_quality.results.changes import Change, localised
 from rag_quality.results.reports import Comparison, Details, Example, Flow, Report
-from rag_quality.sqltext import literals, query
 from rag_quality.stand_ins import named_masks
 
 STAGES = ("profile", "unsure", "retry", "recovered", "other", "handed_off", "resumed", "abandoned", "open")
@@ -37,7 +38,7 @@ def details_of(report: Report, history: History, changes: list[Change], *, examp
         _loop(history.period),
         broken_contracts(history.period, ROUTE),
         _examples(history, report) if examples and not is_paired else [],
-        [cause for (cause,) in history.store.rows(query("measure/commonest_causes", limit=3))],
+        commonest_causes(history, limit=3),
         guardrail_health(history, report.metrics),
     )
 
@@ -56,16 +57,24 @@ def against_previous(history: History) -> Comparison | None:
 def _loop(scope: Scope) -> list[Flow]:
     if all(scope.missing(scope.rules.metrics[name]) for name in ("hitl", "search_retry")):
         return []
-    low_confidence = "low_confidence" if "low_confidence" in scope.rules.signals else "false"
     turns: Counter[tuple[str, str]] = Counter()
-    for was_unsure, retried, recovered, handed_off, fate, count in scope.rows(
-        query("measure/loop_paths", facts=scope.all_facts, low_confidence=low_confidence)
-    ):
-        if was_unsure or handed_off:
-            path = ["unsure" if was_unsure else "profile", *["retry"] * retried, *["recovered"] * recovered]
-            path += ["handed_off", fate] if handed_off else ["other"] * (not recovered)
-            turns.update(dict.fromkeys(pairwise(path), count))
+    for path in loop_paths(scope):
+        if path.was_unsure or path.handed_off:
+            turns.update(dict.fromkeys(pairwise(_stages(path)), path.turns))
     return [Flow(*link, turns[link]) for link in sorted(turns, key=lambda link: tuple(map(STAGES.index, link)))]
+
+
+def _stages(path: LoopPath) -> list[str]:
+    stages = ["unsure" if path.was_unsure else "profile"]
+    if path.retried:
+        stages.append("retry")
+    if path.recovered:
+        stages.append("recovered")
+    if path.handed_off:
+        stages += ["handed_off", path.fate]
+    elif not path.recovered:
+        stages.append("other")
+    return stages
 
 
 def _examples(history: History, report: Report) -> list[Example]:
@@ -78,6 +87,5 @@ def _examples(history: History, report: Report) -> list[Example]:
             metric_of |= {
                 turn.id: metric for turn in turns_behind(history, metric, invert=invert, limit=EXAMPLES_EACH).turns
             }
-    sql = f"select id, question, answer from turns where id in ({literals(metric_of) or 'null'})"
-    texts = {turn: [named_masks(text) for text in own] for turn, *own in history.store.rows(sql)}
+    texts = {turn: [named_masks(text) for text in own] for turn, own in words_of(history, metric_of).items()}
     return [Example(turn, metric, *texts[turn]) for turn, metric in metric_of.items()]

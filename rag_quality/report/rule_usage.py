@@ -1,23 +1,19 @@
 """How often each signal matches, and which events no rule reads."""
 
 from rag_quality.measure.history import History
-from rag_quality.measure.turns import signal_holds
+from rag_quality.measure.logged import event_names, signal_matches
 from rag_quality.report.summary import broken_contracts
 from rag_quality.results.rule_usage import RuleUsage, SignalUsage
-from rag_quality.rules.aggregates import counted
 from rag_quality.rules.model import evidence_column
-from rag_quality.sqltext import query
 
 KNOWN = evidence_column("known_events")  # lists the names that identify the pack, without reading them
 
 
 def rule_usage(history: History) -> RuleUsage:
     scope, rules = history.period, history.rules
-    counts = ", ".join(counted(signal_holds(name)) for name in rules.signals)
-    matches = scope.rows(f"select {counts} from ({scope.all_facts})")[0]
     signals = [
         SignalUsage(name, count, rules.rules[name].is_users, " ".join(rules.rules[name].sql.split()))
-        for name, count in zip(rules.signals, matches, strict=True)
+        for name, count in signal_matches(scope).items()
     ]
     read = {
         text
@@ -25,6 +21,6 @@ def rule_usage(history: History) -> RuleUsage:
         if "events" in rule.names and rule.column != KNOWN
         for text in rule.strings
     }
-    events = scope.rows(query("measure/event_names", filter=scope.filter))
+    events = event_names(scope)
     unread = {name or "(no name)": turns for name, kinds, turns in events if not read.intersection((name, *kinds))}
     return RuleUsage(rules.pack, scope.overview.turns, signals, broken_contracts(scope).get("", []), unread)

@@ -80,7 +80,7 @@ def _groups(scope: Scope, metrics: list[Metric], by: str) -> dict[str, Estimates
     if by not in dimensions:
         raise UsageError(f"cannot group by '{by}': it is no signal or field{nearest_hint(by, dimensions)}")
     group = Key(f"coalesce({identifier(by)}::varchar, 'unknown')", by)
-    if (count := scope.rows(f"select count(distinct {group.sql}) from ({scope.all_facts})")[0][0]) > MOST_GROUPS:
+    if (count := scope.distinct(group.sql)) > MOST_GROUPS:
         raise UsageError(f"'{by}' has {count:,} values, and the limit is {MOST_GROUPS:,}; choose a shorter period")
     return estimate_groups(scope, [metric for metric in metrics if (metric.kind, metric.id) != ("share", by)], group)
 

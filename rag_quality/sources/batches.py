@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy
 import pyarrow
+from numpy.typing import ArrayLike
 
 from rag_quality.sources.base import LINE, PART, PROBLEM
 
@@ -20,12 +21,23 @@ def labelled(
     causes = [problems.get(position) for position in range(count)] if problems else None
     return pyarrow.record_batch(
         {
-            PART: pyarrow.repeat(part, count) if isinstance(part, str) else part,
-            LINE: pyarrow.array(lines).cast(pyarrow.int64()),
+            PART: repeated(part, count) if isinstance(part, str) else part,
+            LINE: lines.cast(pyarrow.int64()) if isinstance(lines, pyarrow.Array) else integers(lines),
             PROBLEM: pyarrow.array(causes, pyarrow.string()) if causes else pyarrow.nulls(count, pyarrow.string()),
             **columns,
         }
     )
+
+
+def integers(values: ArrayLike) -> pyarrow.Array:
+    """`pyarrow.array` and `pyarrow.repeat` import pandas wherever it is installed, which takes as long as a report."""
+    numbers = numpy.ascontiguousarray(values, numpy.int64)
+    return pyarrow.Array.from_buffers(pyarrow.int64(), len(numbers), [None, pyarrow.py_buffer(numbers)])
+
+
+def repeated(text: str, count: int) -> pyarrow.Array:
+    encoded = text.encode()
+    return cut_at(memoryview(encoded * count), numpy.arange(1, count + 1) * len(encoded)).view(pyarrow.string())
 
 
 def unreadable(part: str, causes: dict[int, str], columns: Sequence[str]) -> pyarrow.RecordBatch:

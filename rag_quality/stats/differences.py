@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from rag_quality.stats.blend import Blend
 from rag_quality.stats.distributions import t_critical
 from rag_quality.stats.intervals import quantile_ranks, wilson
 from rag_quality.stats.samples import Sample, sum_of_squares
+from rag_quality.stats.stratified import StratifiedMean
 
 # With fewer, the t value is so large that no regression could be shown; a comparison then says that it has few days.
 FEWEST_DAY_DEGREES = 5
@@ -25,14 +25,14 @@ class Difference(Struct, frozen=True):
     after_part: float  # how much of the uncertainty comes from the after side
 
 
-class Reach(Struct, frozen=True):
+class ErrorBars(Struct, frozen=True):
     """How far below and above its estimate one side's true value may be."""
 
     down: float
     up: float
 
 
-def matched(before: ByRoute, after: ByRoute) -> tuple[Blend, Blend] | None:
+def matched(before: ByRoute, after: ByRoute) -> tuple[StratifiedMean, StratifiedMean] | None:
     """Both sides at one mix of routes: Cochran's weights, which favour the routes that both have much of."""
     sizes = {
         route: (sample.by_cluster.size, after[route].by_cluster.size)
@@ -41,7 +41,7 @@ def matched(before: ByRoute, after: ByRoute) -> tuple[Blend, Blend] | None:
     }
     weights = {route: one * other / (one + other) for route, (one, other) in sizes.items() if one and other}
     if weights and not unmatched_routes(before, after):
-        return _blend(before, weights), _blend(after, weights)
+        return _stratified(before, weights), _stratified(after, weights)
     first, second = as_they_are(before), as_they_are(after)
     return (first, second) if first and second else None
 
@@ -60,50 +60,54 @@ def unmatched_routes(before: ByRoute, after: ByRoute) -> list[str]:
     return found
 
 
-def as_they_are(side: ByRoute) -> Blend | None:
+def as_they_are(side: ByRoute) -> StratifiedMean | None:
     weights = {route: sample.by_cluster.size for route, sample in side.items() if sample.by_cluster.size}
-    return _blend(side, weights) if weights else None
+    return _stratified(side, weights) if weights else None
 
 
-def rate_difference(before: Blend, after: Blend, alpha: float) -> Difference:
+def rate_difference(before: StratifiedMean, after: StratifiedMean, alpha: float) -> Difference:
     """Newcombe's interval on effective sizes, or the one over days where that is wider."""
     rates = [min(side.value, 1) for side in (before, after)]
     ends = [wilson(rate, side.effective_size(alpha), alpha) for rate, side in zip(rates, (before, after), strict=True)]
-    reaches = [Reach(rate - low, high - rate) for rate, (low, high) in zip(rates, ends, strict=True)]
-    return _combined(rates[1] - rates[0], reaches, [Reach(half, half) for half in _over_days(before, after, alpha)])
+    bars = [ErrorBars(rate - low, high - rate) for rate, (low, high) in zip(rates, ends, strict=True)]
+    return _combined(rates[1] - rates[0], bars, [ErrorBars(half, half) for half in _over_days(before, after, alpha)])
 
 
-def mean_difference(before: Blend, after: Blend, alpha: float) -> Difference:
+def mean_difference(before: StratifiedMean, after: StratifiedMean, alpha: float) -> Difference:
     halves = [
         t_critical(alpha, side.clusters - 1) * math.sqrt(side.mean_variance()) if side.clusters > 1 else math.inf
         for side in (before, after)
     ]
-    by_cluster, by_day = ([Reach(half, half) for half in pair] for pair in (halves, _over_days(before, after, alpha)))
+    by_cluster, by_day = (
+        [ErrorBars(half, half) for half in pair] for pair in (halves, _over_days(before, after, alpha))
+    )
     return _combined(after.value - before.value, by_cluster, by_day)
 
 
-def quantile_difference(before: Blend, after: Blend, quantile: float, delta: float, alpha: float) -> Difference:
+def quantile_difference(
+    before: StratifiedMean, after: StratifiedMean, quantile: float, delta: float, alpha: float
+) -> Difference:
     """Bounds the share of turns below each side's quantile as a rate is bounded, and reads the bounds off its curve."""
 
-    def reach(side: Blend, low: float | None, high: float | None) -> Reach:
+    def error_bars(side: StratifiedMean, low: float | None, high: float | None) -> ErrorBars:
         middle = side.quantile(quantile)
-        return Reach(
+        return ErrorBars(
             math.inf if low is None else middle - side.quantile(max(low, 0)),
             math.inf if high is None else side.quantile(min(high, 1)) - middle,
         )
 
     sides, day_halves = (before, after), _over_days(before, after, alpha)
-    by_cluster = [reach(side, *quantile_ranks(quantile, side.effective_size(alpha), alpha)) for side in sides]
-    by_day = [reach(side, quantile - half, quantile + half) for side, half in zip(sides, day_halves, strict=True)]
+    by_cluster = [error_bars(side, *quantile_ranks(quantile, side.effective_size(alpha), alpha)) for side in sides]
+    by_day = [error_bars(side, quantile - half, quantile + half) for side, half in zip(sides, day_halves, strict=True)]
     return _combined(delta, by_cluster, by_day)
 
 
-def _blend(side: ByRoute, weights: Mapping[str, float]) -> Blend:
+def _stratified(side: ByRoute, weights: Mapping[str, float]) -> StratifiedMean:
     whole = sum(weights.values())
-    return Blend([(weight / whole, side[route]) for route, weight in weights.items()])
+    return StratifiedMean([(weight / whole, side[route]) for route, weight in weights.items()])
 
 
-def _over_days(before: Blend, after: Blend, alpha: float) -> tuple[float, float]:
+def _over_days(before: StratifiedMean, after: StratifiedMean, alpha: float) -> tuple[float, float]:
     """Each side's half-width if every day has a level of its own. How much days differ is pooled over both sides."""
     sides = (before, after)
     degrees = sum(max(len(side.by_day[1]) - 1, 0) for side in sides)
@@ -126,7 +130,7 @@ def _over_days(before: Blend, after: Blend, alpha: float) -> tuple[float, float]
     return first, second
 
 
-def _combined(delta: float, *methods: list[Reach]) -> Difference:
+def _combined(delta: float, *methods: list[ErrorBars]) -> Difference:
     """At each end, the widest that any method gives."""
     down = max(math.hypot(before.up, after.down) for before, after in methods)
     up = max(math.hypot(before.down, after.up) for before, after in methods)

@@ -2,9 +2,9 @@
 
 import math
 
-from rag_quality.stats.blend import Blend
 from rag_quality.stats.distributions import normal_critical, t_critical
 from rag_quality.stats.samples import Sample
+from rag_quality.stats.stratified import StratifiedMean
 
 Interval = tuple[float | None, float | None]
 ALPHA = 0.05
@@ -18,16 +18,16 @@ def wilson(rate: float, size: float, alpha: float) -> tuple[float, float]:
 
 
 def rate_interval(sample: Sample, alpha: float = ALPHA) -> Interval:
-    blend = Blend.of(sample)
-    return wilson(blend.value, blend.effective_size(alpha), alpha)
+    mean = StratifiedMean.of(sample)
+    return wilson(mean.value, mean.effective_size(alpha), alpha)
 
 
 def mean_interval(sample: Sample, alpha: float = ALPHA) -> Interval:
-    blend = Blend.of(sample)
-    if blend.clusters < 2:
+    mean = StratifiedMean.of(sample)
+    if mean.clusters < 2:
         return None, None
-    half = t_critical(alpha, blend.clusters - 1) * math.sqrt(blend.mean_variance())
-    return blend.value - half, blend.value + half
+    half = t_critical(alpha, mean.clusters - 1) * math.sqrt(mean.mean_variance())
+    return mean.value - half, mean.value + half
 
 
 def quantile_ranks(quantile: float, size: float, alpha: float) -> Interval:
@@ -43,5 +43,5 @@ def quantile_ranks(quantile: float, size: float, alpha: float) -> Interval:
 def quantile_interval(sample: Sample, quantile: float, alpha: float = ALPHA) -> Interval:
     """Woodruff's method: bound the share of turns below the quantile, and read those bounds off the curve."""
     assert sample.curve
-    low, high = quantile_ranks(quantile, Blend.of(sample).effective_size(alpha), alpha)
+    low, high = quantile_ranks(quantile, StratifiedMean.of(sample).effective_size(alpha), alpha)
     return None if low is None else sample.curve.at(low), None if high is None else sample.curve.at(high)

@@ -17,14 +17,15 @@ import duckdb
 from rag_quality.config.model import Config
 from rag_quality.errors import RagQualityError, StoreError, first_line
 from rag_quality.sqltext import literal, literals, query
-from rag_quality.store.files import cache_file, created_whole, owner_only, prepare_folder
+from rag_quality.store.files import cache_file, created_whole, prepare_folder, touch_private
 from rag_quality.store.keys import Keys
-from rag_quality.store.leftovers import removed_afterwards
+from rag_quality.store.leftovers import private_folder
 
 FORMAT = 2
 # Each holds a row group of text, and more than four do not fit in the default memory limit.
 THREADS = min(os.cpu_count() or 1, 4)
 NEW_FILE = ", storage_version 'v2.0.0'"
+NO_LOG = ", recovery_mode 'no_wal_writes'"  # for a file that is of no use after a crash
 REWRITE = "holds_erased_text"
 Tell = Callable[[str], None]
 
@@ -123,6 +124,8 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        if not self.is_scratch:  # DuckDB would make its log readable by all
+            touch_private(Path(f"{self.path}.wal"))
         self.rows("begin")
         defined = len(self._functions)
         try:
@@ -141,12 +144,12 @@ class Store:
 @contextmanager
 def open_store(path: Path, config: Config, tell: Tell, *, writable: bool) -> Iterator[Store]:
     """Readers share the file and a writer has it alone. The store is made if it is not there."""
-    with _explained(path, config), owner_only(), ExitStack() as stack:
+    with _explained(path, config), ExitStack() as stack:
         if not path.exists():
             _create(path, config)
-        if writable:
-            stack.enter_context(removed_afterwards(_spill_folder(path)))
-        connection = stack.enter_context(_connect(path, config))
+        spill = Path(f"{path}.{secrets.token_hex(4)}.tmp")
+        stack.enter_context(private_folder(spill, is_watched=writable))
+        connection = stack.enter_context(_connect(spill, config))
         _attach_when_free(connection, path, config, tell, writable)
         store = Store(connection, path)
         if _format_of(store) < FORMAT:
@@ -167,9 +170,12 @@ def open_scratch(config: Config, keys: Keys) -> Iterator[Store]:
     """A one-off's store. Its file loses its name while still empty, so that it cannot outlive the process."""
     folder = Path(tempfile.gettempdir()) / f"rag-quality-{secrets.token_hex(8)}"
     path = folder / "once.duckdb"
-    with _explained(path, config), owner_only(), removed_afterwards(folder), _connect(path, config) as connection:
-        folder.mkdir(mode=0o700)
-        _attach(connection, path, f"{NEW_FILE}, recovery_mode 'no_wal_writes'")
+    with (
+        _explained(path, config),
+        private_folder(folder, is_watched=True),
+        _connect(folder / "spill", config) as connection,
+    ):
+        _attach(connection, path, NEW_FILE + NO_LOG)
         with suppress(PermissionError):  # Windows keeps an open file's name
             path.unlink()
         connection.execute("pragma disable_checkpoint_on_shutdown; set wal_autocheckpoint = '1TB'")
@@ -201,11 +207,7 @@ def _explained(path: Path, config: Config) -> Iterator[None]:
         raise StoreError(f"cannot use the store {path}: {error.strerror}") from None
 
 
-def _spill_folder(path: Path) -> Path:
-    return Path(f"{path}.{os.getpid()}.tmp")
-
-
-def _connect(path: Path, config: Config) -> duckdb.DuckDBPyConnection:
+def _connect(spill: Path, config: Config) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -213,7 +215,7 @@ def _connect(path: Path, config: Config) -> duckdb.DuckDBPyConnection:
             "memory_limit": config.memory_limit,
             "preserve_insertion_order": False,
             "python_enable_replacements": False,
-            "temp_directory": str(_spill_folder(path)),
+            "temp_directory": str(spill),
             "threads": THREADS,
             "write_buffer_row_group_count": 1,
         }
@@ -243,7 +245,8 @@ def _finish(store: Store, writable: bool) -> None:
     copies = "".join(f"insert into fresh.{name} from store.{name};" for (name,) in others)
     try:
         store.rows("checkpoint store")
-        _attach(store.connection, drafts[0], NEW_FILE, "fresh")
+        _attach(store.connection, drafts[0], NEW_FILE + NO_LOG, "fresh")
+        drafts[0].chmod(0o600)
         store.rows(query("store/rewrite", other_tables=copies, mark=literal(REWRITE)))
         drafts[0].replace(store.path.resolve())
         store.rows("use memory; detach store; detach fresh")
@@ -258,7 +261,7 @@ def schema() -> str:
 
 def _create(path: Path, config: Config) -> None:
     prepare_folder(path)
-    with created_whole(path) as draft, _connect(path, config) as connection:
+    with created_whole(path) as draft, _connect(draft.parent / "spill", config) as connection:
         _attach(connection, draft, NEW_FILE)
         connection.execute(f"begin; {schema()} commit")
         connection.execute("checkpoint")

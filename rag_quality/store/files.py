@@ -8,38 +8,36 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
-@contextmanager
-def owner_only() -> Iterator[None]:
-    """DuckDB makes its log and spill files itself, so only the umask reaches them."""
-    previous = os.umask(0o077)
-    try:
-        yield
-    finally:
-        os.umask(previous)
+def touch_private(file: Path) -> Path:
+    """Make it, if it is not there, for its owner alone."""
+    os.close(os.open(file, os.O_CREAT | os.O_APPEND | os.O_WRONLY, 0o600))
+    return file
 
 
 @contextmanager
 def created_whole(path: Path) -> Iterator[Path]:
-    """A draft that takes the name once it is complete, unless another process got there first."""
-    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.new")
-    try:
+    """An owner-only draft that takes the name once it is complete, unless another process got there first."""
+    import tempfile  # which the hook seldom needs
+
+    with tempfile.TemporaryDirectory(prefix=f"{path.name}.", suffix=".new", dir=path.parent) as private_folder:
+        draft = Path(private_folder) / path.name
         yield draft
+        draft.chmod(0o600)
         with suppress(FileExistsError):
             path.hardlink_to(draft)
-    finally:
-        for leftover in (draft, draft.with_name(draft.name + ".wal")):
-            leftover.unlink(missing_ok=True)
 
 
 def prepare_folder(store: Path) -> None:
     is_ours = not store.parent.exists()
-    store.parent.mkdir(parents=True, exist_ok=True)
+    store.parent.mkdir(0o700, parents=True, exist_ok=True)
     ignore_file, pattern = store.with_name(".gitignore"), "/" + re.sub(r"([*?\[\\])", r"\\\1", store.name) + "*"
     ignored = ignore_file.read_bytes() if ignore_file.exists() else b""
     if os.fsencode(pattern) not in ignored.splitlines():
         lines = [pattern, "/.gitignore"] if is_ours else [pattern]
+        if ignored and not ignored.endswith(b"\n"):
+            lines.insert(0, "")
         with ignore_file.open("ab") as file:
-            file.write(b"\n" * (ignored[-1:] not in b"\n") + os.fsencode("\n".join(lines) + "\n"))
+            file.write(os.fsencode("\n".join(lines) + "\n"))
 
 
 def cache_file(store: Path) -> Path:

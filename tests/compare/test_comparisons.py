@@ -9,9 +9,9 @@ from benchmarks.calibration import EXPERIMENTS
 from rag_quality.simulator.prompt_history import write_prompt_history
 from rag_quality.simulator.scenarios import Plan
 from rag_quality.simulator.traces import write_traces
-from rag_quality.stats.blend import Blend
 from rag_quality.stats.differences import matched, rate_difference
 from rag_quality.stats.samples import Sample, Sums
+from rag_quality.stats.stratified import StratifiedMean
 from tests.rows import configure, write
 from tests.traffic import CONTRACT, day, marks, traffic
 
@@ -172,7 +172,7 @@ def independent(count, size, by_day=None):
 
 @pytest.mark.parametrize(("before", "after"), [((56, 70), (48, 80)), ((0, 20), (5, 30)), ((9, 10), (10, 10))])
 def test_for_independent_turns_the_interval_is_newcombes(before, after):
-    found = rate_difference(Blend.of(independent(*before)), Blend.of(independent(*after)), 0.01)
+    found = rate_difference(StratifiedMean.of(independent(*before)), StratifiedMean.of(independent(*after)), 0.01)
     assert (found.low, found.high) == pytest.approx(
         confint_proportions_2indep(*after, *before, method="newcomb", alpha=0.01)
     )
@@ -180,7 +180,9 @@ def test_for_independent_turns_the_interval_is_newcombes(before, after):
 
 def test_when_days_differ_it_is_the_pooled_t_interval_over_days():
     daily = [[50, 150, 80, 120, 100, 60], [200, 90, 110, 170, 130, 140]]
-    before, after = (Blend.of(independent(sum(counts), 6000, Sums(range(6), counts, [1000] * 6))) for counts in daily)
+    before, after = (
+        StratifiedMean.of(independent(sum(counts), 6000, Sums(range(6), counts, [1000] * 6))) for counts in daily
+    )
     found = rate_difference(before, after, 0.05)
     expected = scipy.stats.ttest_ind(numpy.array(daily[1]) / 1000, numpy.array(daily[0]) / 1000).confidence_interval()
     assert (found.low, found.high) == pytest.approx(expected)

@@ -15,7 +15,7 @@ STORE = ".rag-quality/traces.duckdb"
 @pytest.fixture(autouse=True)
 def every_day_is_busy(monkeypatch):
     monkeypatch.setattr(day_sums, "FEWEST_TURNS", 0)
-    monkeypatch.setattr("rag_quality.measure.tally.MOST_CLUSTERS", 10)
+    monkeypatch.setattr("rag_quality.measure.grouped_sums.MOST_CLUSTERS", 10)
 
 
 def rounded(value):

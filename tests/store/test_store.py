@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from rag_quality.api import Project
 from rag_quality.sources import formats
+from rag_quality.store import connection
 from tests.rows import COMMAND, PROFILE, assert_matches_key, configure, counts, plain, read, turn, write
 
 STORE = ".rag-quality/traces.duckdb"
@@ -219,3 +220,24 @@ def test_rows_with_one_id_are_one_turn_only_if_they_can_be(rows, kept):
     for name, own in (("all.jsonl", turns), ("again.jsonl", turns[::-1])):
         project.ingest(write(own, name))
         assert project.sql_rows("select count(*) from turns").rows == [(kept,)]
+
+
+def test_only_the_stores_own_files_are_owner_only(cli, monkeypatch):
+    """The store lies in a folder that others can read, and its log is looked at while a commit is in it."""
+    modes, finish = {}, connection._finish
+
+    def looking(store, writable):
+        modes.update(
+            {
+                file.name: stat.S_IMODE(file.stat().st_mode)
+                for file in Path().glob("open.duckdb*")
+                if file.stat().st_size
+            }
+        )
+        finish(store, writable)
+
+    monkeypatch.setattr(connection, "_finish", looking)
+    cli("ingest", source := write([turn()]), "--store", "open.duckdb")
+    assert modes["open.duckdb.wal"] == 0o600 and not any(mode & 0o077 for mode in modes.values())
+    assert cli("init", source).code == 0
+    assert Path("rag-quality.toml").stat().st_mode == Path(source).stat().st_mode

@@ -7,8 +7,8 @@ from rag_quality.ingest.privacy.escapes import escaped_or_not
 from rag_quality.ingest.privacy.finding import Found, any_word, compiled, lowered, words
 from rag_quality.stand_ins import JSON_ESCAPE, KEY_IN_LETTERS
 
-AT_SIGNS = ("@", "＠", "%40", "[at]", "(at)")
-AT = r"@|＠|%40| ?[\[(]at[\])] ?"
+SPELLED_AT = r" ?[\[(]at[\])] ?"
+AT_SIGNS = {"@": "@", "＠": "＠", "%40": "%40", "[at]": SPELLED_AT, "(at)": SPELLED_AT}
 DOT = r"(?:\.| ?[\[(]dot[\])] ?)"
 DOMAIN = rf"[\w-]{{1,63}}+(?:{DOT}[A-Za-z0-9À-ɏͰ-ӿ-]{{1,63}}+){{0,8}}{DOT}(?:[A-Za-z]{{2,24}}|[Ͱ-ӿ]{{2,8}}|한국|中国)"
 # Matched backwards. Scripts without spaces are not mixed with others, as the sentence runs into the address.
@@ -30,7 +30,8 @@ def suspect_pattern() -> str:
 
 def emails(text: str) -> Iterator[Found]:
     done = 0
-    for at in compiled(f"(?:{AT})(?=({DOMAIN}))").finditer(text) if any(sign in text for sign in AT_SIGNS) else ():
+    signs = "|".join(pattern for sign, pattern in AT_SIGNS.items() if sign in text)
+    for at in compiled(f"(?:{signs})(?=({DOMAIN}))").finditer(text) if signs else ():
         backwards = compiled(LOCAL_PART).match(text[max(at.start() - 64, done) : at.start()][::-1])
         local, domain = backwards[0][::-1].lstrip("._%+-") if backwards else "", at[1]
         if domain.startswith("masked.invalid"):

@@ -60,7 +60,8 @@ def private_keys(text: str) -> Iterator[Found]:
 
 
 def vendor_keys(text: str) -> Iterator[Found]:
-    if any(prefix in text for prefix in table()["keys"]["prefixes"].split()):
+    long_words = " ".join(word for word in text.split() if len(word) > 16)
+    if long_words and any(prefix in long_words for prefix in table()["keys"]["prefixes"].split()):
         for match in compiled(f"(?<![A-Za-z0-9]){_any_prefix()}({KEY}{{16,}})").finditer(text):
             if is_random(match[1]):
                 yield Found(*match.span(1))

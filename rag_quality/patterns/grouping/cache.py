@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from rag_quality.errors import StoreError
-from rag_quality.store.files import cache_file, owner_only, prepare_folder
+from rag_quality.store.files import cache_file, prepare_folder, touch_private
 
 KEPT_DAYS = 7
 
@@ -30,15 +30,14 @@ class Cache:
 def open_cache(store: Path) -> Iterator[Cache]:
     path = cache_file(store)
     try:
-        with owner_only():
-            prepare_folder(store)
-            with closing(sqlite3.connect(path, timeout=60)) as database:
-                database.executescript(
-                    "pragma secure_delete = on;"
-                    "create table if not exists work (key blob primary key, value blob, made real);"
-                    f"delete from work where made < julianday() - {KEPT_DAYS};"
-                )
-                yield Cache(database)
+        prepare_folder(store)
+        with closing(sqlite3.connect(touch_private(path), timeout=60)) as database:
+            database.executescript(
+                "pragma secure_delete = on;"
+                "create table if not exists work (key blob primary key, value blob, made real);"
+                f"delete from work where made < julianday() - {KEPT_DAYS};"
+            )
+            yield Cache(database)
     except sqlite3.Error as error:
         raise StoreError(f"cannot use the cache {path}: {error}; it is safe to delete") from None
 

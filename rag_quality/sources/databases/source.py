@@ -85,12 +85,14 @@ class DatabaseSource:
         import pyarrow
         import pyarrow.compute
 
-        from rag_quality.sources.batches import labelled
+        from rag_quality.sources.batches import labelled, repeated
 
         values = ", ".join(map(self._dialect.value, self._columns))
         sql = f"select {hour}, {values} from {self._dialect.table} where {condition}"
         for batch in self._database.stream(self._dialect, sql):
-            parts = pyarrow.compute.binary_join_element_wise(self.name, batch.column(0), " ")
+            parts = pyarrow.compute.binary_join_element_wise(
+                repeated(self.name, len(batch)), batch.column(0), repeated(" ", len(batch))
+            )
             columns = dict(zip(self._columns, batch.columns[1:], strict=True))
             yield labelled(parts, pyarrow.nulls(len(batch)), columns, {})
 

@@ -20,10 +20,10 @@ Samples = dict[str, Sample]
 Columns = dict[str, Row]  # one group's cells: `clusters`, each further key by its column, and each aggregate by its SQL
 
 
-class Tally:
+class GroupedSums:
     """Each metric's sample for each group. A share gives a sample for each of its values.
 
-    Only a tally by route can be pooled.
+    Only those by route can be pooled.
     """
 
     def __init__(
@@ -33,7 +33,11 @@ class Tally:
         is_bucketed = conversations > MOST_CLUSTERS
         self._length = scope.overview.turns / conversations if is_bucketed else 0
         bucket = Key.of(BUCKET) if buckets == BUCKETS else Key(f"{BUCKET} % {buckets}", BUCKET)
-        self._clusterings = [bucket if is_bucketed else Key.of(CLUSTER), *[DAY] * days]
+        self._clusterings = [
+            bucket if is_bucketed else Key.of(CLUSTER),
+        ]
+        if days:
+            self._clusterings.append(DAY)
         summed = {metric.id: aggregates.of_metric(metric) for metric in metrics if metric.kind in ("rate", "mean")}
         self._cells = self._columns(
             scope, [aggregates.TURNS, *(sql for own in summed.values() for sql in own.values())]

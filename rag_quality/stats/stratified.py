@@ -1,4 +1,4 @@
-"""A mean over routes with chosen weights, and how far it can be trusted."""
+"""A stratified mean over routes, with its cluster-robust (sandwich) variance."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -10,7 +10,7 @@ from rag_quality.stats.samples import Curve, Sample, Sums, added_by_cluster, sum
 BISECTIONS = 30
 
 
-class Blend:
+class StratifiedMean:
     """The weights add up to 1. A single sample with weight 1 is an ordinary rate or mean."""
 
     def __init__(self, parts: Sequence[tuple[float, Sample]]) -> None:
@@ -22,7 +22,7 @@ class Blend:
         self.size = 1 / sum(weight**2 / sample.by_cluster.size for weight, sample in parts)
 
     @classmethod
-    def of(cls, sample: Sample) -> "Blend":
+    def of(cls, sample: Sample) -> "StratifiedMean":
         return cls([(1, sample)])
 
     @cached_property
@@ -71,7 +71,7 @@ class Blend:
 
 
 def _by_cluster(parts: Iterable[tuple[float, Sums]]) -> tuple[list[float], list[float]]:
-    """Each cluster's pull on the blend, whose squares add up to its variance, and its share of the weight."""
+    """Each cluster's pull on the mean, whose squares add up to its variance, and its share of the weight."""
     pulled = []
     for weight, sums in parts:
         scale, mean = weight / sums.size, sums.mean
