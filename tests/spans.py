@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from datetime import UTC, datetime
 
 START = 1_793_613_600  # 2026-11-02T10:00:00Z
@@ -88,6 +89,13 @@ def otlp(*spans, as_base64=False):
     }
 
 
+def tempo(*spans):
+    """Tempo keeps the names from before OTLP 1.0, and writes its times as numbers."""
+    listed = [otlp_span(span) | {"startTimeUnixNano": span["start"] * 10**9, "traceState": ""} for span in spans]
+    library = {"spans": listed, "instrumentationLibrary": {"name": "agent", "version": "1"}}
+    return {"batches": [{"resource": {"attributes": []}, "instrumentationLibrarySpans": [library]}]}
+
+
 def phoenix(span):
     return {
         "name": span["name"],
@@ -138,6 +146,13 @@ def langfuse(span):
         },
         "total_cost": read / 1000,
     }
+
+
+def langfuse_ui(span):
+    """As Langfuse's pages export it: in camel case, with what was logged as JSON text."""
+    logged = {side: json.dumps(span[side]) if side in span else None for side in ("input", "output")}
+    row = langfuse(span) | logged | {"metadata": "{}", "tags": ["live"], "comments": []}
+    return {re.sub("_(.)", lambda found: found[1].upper(), key): value for key, value in row.items()}
 
 
 def langsmith(span):

@@ -1,3 +1,4 @@
+import csv
 import json
 import tempfile
 from collections import Counter
@@ -14,7 +15,7 @@ from rag_quality.ingest.writers import masked
 from rag_quality.sources import formats, json_rows
 from tests.rows import SHARED, configure, counts, write
 from tests.sources.test_files import as_csv, saved
-from tests.spans import LINES, iso, langfuse, langsmith, otlp, trace
+from tests.spans import LINES, iso, langfuse, langfuse_ui, langsmith, otlp, tempo, trace
 
 FIELDS = """select status, duration_ms, input_tokens, output_tokens, cost_usd, session_id, model, prompt_version,
     question[:10], masked.question, answer, events.names() from turns order by started_at"""
@@ -68,9 +69,12 @@ CONTAINERS = {
     "otlp in snake case": lambda: saved(
         "a.json", json.dumps(otlp(*SPANS)).replace("Spans", "_spans").replace("Id", "_id").replace("gValue", "g_value")
     ),
+    "otlp array": lambda: saved("a.json", json.dumps([otlp(span, as_base64=True) for span in SPANS], indent=1)),
+    "tempo batches": lambda: saved("a.json", json.dumps(tempo(*SPANS), indent=1)),
     "sdk dump": lambda: saved("a.txt", "\n".join(json.dumps(line, indent=4) for line in lines("sdk"))),
     "phoenix rest": lambda: write([{"data": lines("sdk"), "next_cursor": None}]),
     "langfuse api list": lambda: write([{"data": lines("langfuse"), "meta": {}}]),
+    "langfuse table export": lambda: as_csv([langfuse_ui(span) for span in SPANS], quoting=csv.QUOTE_ALL),
     "langsmith nested": nested_runs,
     "langsmith batch": lambda: write([{"post": lines("langsmith")[::2], "patch": lines("langsmith")[1::2]}]),
 }
@@ -163,25 +167,25 @@ def test_a_loop_of_parents_and_a_missing_root_end_well(report):
     assert counts(result, "failed") == (0, 2)
 
 
+# The tokens are counted from the files. The project's own fixtures of these shapes are above and in test_exports.py.
 @pytest.mark.skipif(not SHARED.exists(), reason="the public samples are not beside this checkout")
 @pytest.mark.parametrize(
     ("sample", "turns", "spans", "tokens"),
     [
         ("langfuse/ui-trace-download-qa-chatbot.json", 1, 5, 1115),
         ("langfuse/observations-and-scores.json", 1, 14, 42410 + 29846 + 65075),
-        ("langfuse/ui-events-export.csv", 29, 72, None),
-        ("langsmith/post-patch-sql-agent.jsonl", 1, 15, None),
+        ("langfuse/ui-events-export.csv", 29, 72, 28287),
+        ("langsmith/post-patch-sql-agent.jsonl", 1, 15, 399 + 492 + 1163 + 1273),
         ("otlp/array-base64-rag-earnings.json", 1, 18, 629),
         ("otlp/tempo-batches-kagent.json", 1, 86, 4648),
-        ("phoenix/dataframe-llm-spans.jsonl", 1, 34, None),
+        ("phoenix/dataframe-llm-spans.jsonl", 1, 34, None),  # it has no columns of tokens
     ],
 )
 def test_public_samples(sample, turns, spans, tokens):
     sql = "select count(*), (select count(distinct span_id) from spans where role = 'span'), "
     sql += "sum(input_tokens), count(question) from turns"
     [found] = Project().sql_rows(sql, SHARED / "samples" / sample).rows
-    assert found[:3] == (turns, spans, tokens or found[2])
-    assert found[3] > 0
+    assert found == (turns, spans, tokens, turns)
 
 
 def test_a_real_langgraph_agent_under_openinference(cli, report):
