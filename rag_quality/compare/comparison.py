@@ -9,6 +9,7 @@ from rag_quality.compare.findings import by_importance, findings
 from rag_quality.compare.gaps import Gaps
 from rag_quality.compare.primary import primary_metrics
 from rag_quality.config.units import TICK
+from rag_quality.measure.counts import Counts
 from rag_quality.measure.history import History
 from rag_quality.measure.left_out import left_out_note
 from rag_quality.measure.scope import Scope
@@ -16,30 +17,36 @@ from rag_quality.messages import Note
 from rag_quality.results.metric_names import family, share_value
 from rag_quality.results.numbers import percent
 from rag_quality.results.reports import Comparison, Contrast, Contrasts, Side
+from rag_quality.rules.model import ROUTE_MIX
 from rag_quality.stats.differences import FEWEST_DAY_DEGREES, unmatched_routes
 
 Bounds = tuple[datetime, datetime]
 
 
-def compare(design: LiveDesign, budget_part: float = 1) -> Comparison:
-    tests, primary = TwoSampleTests(design), primary_metrics(design.history)
+def compare(design: LiveDesign, budget_part: float = 1, *, in_brief: bool = False) -> Comparison:
+    """In brief, it leaves out the metrics that have no direction. They have a budget of their own, so no other moves."""
+    directed = {name for name, metric in design.history.rules.metrics.items() if metric.better}
+    tests, primary = TwoSampleTests(design, directed if in_brief else None), primary_metrics(design.history)
     pooled, routes = tests.all_contrasts(primary, budget_part)
-    notes = list(mix_notes(tests, pooled))
+    gaps = Gaps(design.before, design.after)
+    notes = list(mix_notes(tests, gaps, pooled))
     days = tests.before.days + tests.after.days
     if design.has_days and tests.before.days and tests.after.days and days - 2 < FEWEST_DAY_DEGREES:
         notes.append(Note("compare.few_days", count=days))
-    return assembled(design, Gaps(design.before, design.after), primary, pooled, routes, notes)
+    return assembled(design, gaps, primary, pooled, routes, notes)
 
 
-def compare_once(design: LiveDesign) -> Comparison:
+def compare_once(design: LiveDesign, *, in_brief: bool) -> Comparison:
     """The gate of each weekly page judges all earlier changes, so a result that later turns cannot alter is kept."""
     history = design.history
     if design.is_filling or not (history.is_final(design.before) and history.is_final(design.after)):
-        return compare(design)
+        return compare(design, in_brief=in_brief)
     final = history.everything.source.final
-    key = repr((design.subject, design.sides, design.before.facts, design.after.facts, primary_metrics(history)))
+    key = repr(
+        (design.subject, design.sides, design.before.facts, design.after.facts, primary_metrics(history), in_brief)
+    )
     if key not in final:
-        final[key] = compare(design)
+        final[key] = compare(design, in_brief=in_brief)
     comparison: Comparison = final[key]
     return comparison
 
@@ -48,7 +55,7 @@ def contrast_of(design: Design, name: str, alpha: float) -> Contrast:
     """Of one metric, over all the design's routes."""
     gaps = Gaps(design.before, design.after)
     return gaps.checked(
-        name, TwoSampleTests(design, design.after.rules.metric(name).id).pooled(name, alpha), gaps.routes
+        name, TwoSampleTests(design, [design.after.rules.metric(name).id]).pooled(name, alpha), gaps.routes
     )
 
 
@@ -90,17 +97,21 @@ def assembled(
     )
 
 
-def mix_notes(tests: TwoSampleTests, pooled: Contrasts) -> Iterator[Note]:
+def mix_notes(tests: TwoSampleTests, gaps: Gaps, pooled: Contrasts) -> Iterator[Note]:
     shifts = [
         f"{share_value(name)} {percent(found.before.value or 0)} → {percent(found.after.value or 0)}"
         for name, found in pooled.items()
-        if family(name) == "route" and found.verdict == "changed"
+        if family(name) == ROUTE_MIX and found.verdict == "changed"
     ]
-    unmatched = unmatched_routes(*(side.samples("failed") for side in (tests.before, tests.after)))
+    unmatched = unmatched_routes(_finished_by_route(gaps.before), _finished_by_route(gaps.after))
     if unmatched and (shifts or len(tests.routes) == len(unmatched)):
         yield Note("compare.unmatched", routes=", ".join(unmatched))
     elif shifts:
         yield Note("compare.mix_shift", shifts=", ".join(shifts))
+
+
+def _finished_by_route(counts: Counts) -> dict[str, int]:
+    return {route: counts.finished([route]) for route in counts.routes}
 
 
 def _side(history: History, scope: Scope, bounds: Bounds | None) -> Side:

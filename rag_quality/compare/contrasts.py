@@ -1,6 +1,7 @@
 """Sets each metric on one side against the other, pooled and for each route, as two independent samples."""
 
 import math
+from collections.abc import Container, Hashable
 from datetime import timedelta
 from functools import cached_property
 
@@ -28,10 +29,11 @@ FIRST_GUESS = 200  # turns to wait for while one side has none to go by
 
 
 class TwoSampleTests:
-    def __init__(self, design: Design, only: str | None = None) -> None:
+    def __init__(self, design: Design, only: Container[str] | None = None) -> None:
         self.before = SideSamples(design.before, days=design.has_days, only=only)
         self.after = SideSamples(design.after, days=design.has_days, only=only, earlier=design.before)
         self.routes = sorted({*self.before.routes, *self.after.routes})
+        self._of_zeros: dict[Hashable, Contrast] = {}
         self._design, self._rules = design, design.after.rules
         self._metrics, self._margin = self._rules.metrics, design.history.settings.config.compare.margin_share
 
@@ -57,7 +59,7 @@ class TwoSampleTests:
             alpha, alphas = verdicts.route_budgets(budget * budget_part, sizes)
             boost = max(verdicts.even_budget(directions) / budget, 1) if directions.get(name) else 1
             pooled[name] = self._contrast(name, before, after, alpha, boost, is_pooled=True)
-            for route in self.routes if family(name) != "route" else ():
+            for route in self.routes if not self._rules.metric(name).is_route_mix else ():
                 first, second = ({route: side[route]} if route in side else {} for side in (before, after))
                 by_route[route][name] = (
                     pooled[name]
@@ -75,6 +77,19 @@ class TwoSampleTests:
         """A harm past the margin is tested at `boost` times the level, so no choice of primary metrics hides it."""
         metric, better = self._rules.metric(name), self._rules.better(name)
         first, second = self.before.figure(metric, before, is_pooled), self.after.figure(metric, after, is_pooled)
+        if first.count == second.count == 0 and first.of and second.of:
+            # Many metrics never occur, and then only their denominators matter, which they mostly share.
+            key = (better, alpha, is_pooled, _denominators(before), _denominators(after))
+            if key not in self._of_zeros:
+                self._of_zeros[key] = self._tested(name, (before, after), (first, second), alpha, boost)
+            return self._of_zeros[key]
+        return self._tested(name, (before, after), (first, second), alpha, boost)
+
+    def _tested(
+        self, name: str, sides: tuple[ByRoute, ByRoute], figures: tuple[Figure, Figure], alpha: float, boost: float
+    ) -> Contrast:
+        metric, better = self._rules.metric(name), self._rules.better(name)
+        (before, after), (first, second) = sides, figures
         if first.value is None or second.value is None or not (means := matched(before, after)):
             missing = self.after.scope.missing(metric) or self.before.scope.missing(metric)
             needed = self._needed(FIRST_GUESS, False) if first.of and not missing else None
@@ -123,11 +138,20 @@ def rounded_up(turns: float) -> int:
 def _names(metric: Metric, found: dict[str, None], routes: int) -> list[str]:
     if metric.kind != "share":
         return [metric.id]
-    return [name for name in sorted(found) if family(name) == metric.id and (metric.id != "route" or routes > 1)]
+    return [name for name in sorted(found) if family(name) == metric.id and (routes > 1 or not metric.is_route_mix)]
 
 
 def _sizes(side: ByRoute) -> dict[str, int]:
     return {route: sample.by_cluster.size for route, sample in side.items() if sample.by_cluster.size}
+
+
+def _denominators(side: ByRoute) -> Hashable:
+    return tuple(
+        (route, tuple(sums.clusters), tuple(sums.sizes))
+        for route, sample in side.items()
+        for sums in (sample.by_cluster, sample.by_day)
+        if sums
+    )
 
 
 def _difference(

@@ -21,6 +21,7 @@ from rag_quality.messages import Note
 from rag_quality.results.cases import Cases
 from rag_quality.results.metric_names import family
 from rag_quality.results.reports import Comparison, Contrast, Contrasts, Occasion
+from rag_quality.rules.model import ROUTE_MIX
 from rag_quality.sqltext import identifier, literal
 from rag_quality.stats.sign_flips import Floats
 
@@ -148,7 +149,7 @@ class TestRuns(Design, frozen=True, dict=True):
                 if name in own
                 for value in share_values(scope, own[name], MOST_VALUES)
             }
-            for value in sorted(values) if name != "route" or len(values) > 1 else ():
+            for value in sorted(values) if len(values) > 1 or name != ROUTE_MIX else ():
                 found[f"{name}.{value}"] = f"{before} = {literal(value)}", f"{after} = {literal(value)}"
         return found
 
@@ -161,7 +162,7 @@ def compare_runs(runs: TestRuns, tolerance: Tolerance | None = None) -> Comparis
     else:
         tests = TwoSampleTests(runs)
         pooled, routes = tests.all_contrasts(runs.primary)
-        notes = list(mix_notes(tests, pooled))
+        notes = list(mix_notes(tests, runs.gaps, pooled))
         if runs.unusable_baseline:  # turns that failed never hand off or spend much, so any working run looks worse
             pooled, routes = _without_harm(pooled), {route: _without_harm(own) for route, own in routes.items()}
     return replace(assembled(runs, runs.gaps, runs.primary, pooled, routes, notes), cases=runs.cases)
@@ -177,7 +178,7 @@ def _paired_contrasts(runs: TestRuns, tolerance: Tolerance | None) -> tuple[Cont
         tested |= {
             (route, name): Pairs(matching, pairs.measured._replace(weight=pairs.measured.weight * weight), chosen)
             for name, pairs in runs.pairs.items()
-            if family(name) != "route"
+            if family(name) != ROUTE_MIX
         }
     found: dict[str | None, Contrasts] = {route: {} for route in (None, *routes)}
     for (own, name), is_significant in zip(tested, significant(list(tested.values()), tolerance), strict=True):

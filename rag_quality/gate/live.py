@@ -25,7 +25,6 @@ from rag_quality.report.summary import CLOCK_SKEW, summarise
 from rag_quality.results import numbers
 from rag_quality.results.changes import Change, ChangeList
 from rag_quality.results.checks import Check, Gate
-from rag_quality.results.reports import Comparison
 
 
 def checked_live(history: History, recorded: ChangeList, earlier: list[Check]) -> Checked:
@@ -35,9 +34,13 @@ def checked_live(history: History, recorded: ChangeList, earlier: list[Check]) -
     latest = history.over(replace(history.selection, since=max(since, history.selection.since or since)))
     known = all_changes(history, recorded)
     judged, summary = both(lambda: live_checks(history, known), lambda: summarise(latest, known.notes))
-    checks, comparisons = judged
+    checks, regressions = judged
     flagged = {check.change for check in checks if check.status == "fail"}
-    shown = [found for found in comparisons if found.change.id in flagged or (found.after.until or since) >= since]
+    shown = [
+        regressions.in_full(found)
+        for found in regressions.comparisons
+        if found.change.id in flagged or (found.after.until or since) >= since
+    ]
     return Checked(gate_of(earlier + checks), replace(summary, comparisons=shown))
 
 
@@ -63,7 +66,7 @@ def as_live(history: History) -> History:
     return history.over(replace(selection, now=now, as_of=as_of))
 
 
-def live_checks(history: History, known: ChangeList) -> tuple[list[Check], list[Comparison]]:
+def live_checks(history: History, known: ChangeList) -> tuple[list[Check], Regressions]:
     outages.require_few_rejects(history, is_live=True)
     require_turns(history)
     newest = history.everything.newest_finished
@@ -75,7 +78,7 @@ def live_checks(history: History, known: ChangeList) -> tuple[list[Check], list[
     regressions = Regressions(history, changes)
     checks = [*limits, *regressions.checks, *_unknown_accepts(history, changes)]
     checks += _live_health(history, changes, regressions.checks)
-    return never_empty(history, checks, regressions.comparisons), regressions.comparisons
+    return never_empty(history, checks, regressions.comparisons), regressions
 
 
 def _live_health(history: History, changes: list[Change], regressions: list[Check]) -> Iterator[Check]:

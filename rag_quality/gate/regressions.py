@@ -39,7 +39,10 @@ class Regressions:
         self._windows = self._latest_windows(self._live)
         judged = [design for design in self._windows if design.before.overview.finished]
         of_changes, of_windows = both(
-            lambda: for_each(lambda design: self._judge(design, compare_once(design)), self._designs.values()),
+            lambda: for_each(
+                lambda design: self._judge(design, compare_once(design, in_brief=not self._is_recent(design))),
+                self._designs.values(),
+            ),
             lambda: for_each(lambda design: self._judge(design, compare(design, 1 / len(judged))), judged),
         )
         self._judges = dict(zip(self._designs, of_changes, strict=True))
@@ -48,6 +51,14 @@ class Regressions:
         self.checks = list(self._of_changes())
         self.checks += self._of_latest_windows()
         self.checks += self._of_shifts()
+
+    def in_full(self, comparison: Comparison) -> Comparison:
+        """An old change is compared in brief, as it is shown only if it still fails."""
+        design = self._designs.get(comparison.change.id)
+        return compare_once(design, in_brief=False) if design and not self._is_recent(design) else comparison
+
+    def _is_recent(self, design: LiveDesign) -> bool:
+        return design.sides.after_until >= self._history.end - self._config.window
 
     def _of_changes(self) -> Iterator[Check]:
         history = self._history
@@ -68,7 +79,7 @@ class Regressions:
         for finding in judge.regressions:
             yield self._outcome(design, judge, finding, Note("check.advice", id=change.id))
         if longer := self._past_later_edits(design):
-            over_longer = self._judge(longer, compare_once(longer))
+            over_longer = self._judge(longer, compare_once(longer, in_brief=True))
             for finding in over_longer.regressions:
                 if finding.metric not in self._regressed(change):
                     yield self._outcome(longer, over_longer, finding, Note("check.advice_later", id=change.id))
@@ -89,7 +100,7 @@ class Regressions:
         plain = {(design.sides, tuple(design.routes)) for design in self._windows}
         for design in self._latest_windows(self._explaining(None)):
             if (design.sides, tuple(design.routes)) not in plain and design.before.overview.finished:
-                judge = self._judge(design, compare(design, SECOND_LOOK))
+                judge = self._judge(design, compare(design, SECOND_LOOK, in_brief=True))
                 for found in judge.regressions:
                     if (found.metric, found.route) not in failing:
                         yield self._drift_outcome(design, judge, found)
@@ -152,7 +163,7 @@ class Regressions:
         if not names or design.sides.after_until >= history.end:
             return names
         latest = history.latest.on_routes(design.routes).between(design.sides.after_since, None)
-        now = compare(replace(design, after=latest)).metrics
+        now = compare(replace(design, after=latest), in_brief=True).metrics
         return [name for name in names if name in now and (now[name].vanished or now[name].thinned)]
 
     def _judge(self, design: LiveDesign, comparison: Comparison) -> Judge:

@@ -1,5 +1,6 @@
 """How many turns of a scope finished, answered, had each event and broke each contract."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -51,8 +52,16 @@ class Counts:
         return counted if self.scope.rules.better(metric) == "lower" else self.with_value(metric, routes) - counted
 
     def _count(self, aggregate: str, routes: Iterable[str] | None) -> int:
-        chosen = self._by_route if routes is None else routes
-        return sum(self._by_route[route][aggregate] for route in chosen if route in self._by_route)
+        if routes is None:
+            return self._in_all[aggregate]
+        return sum(self._by_route[route][aggregate] for route in routes if route in self._by_route)
+
+    @cached_property
+    def _in_all(self) -> Counter[str]:
+        totals = Counter[str]()
+        for own in self._by_route.values():
+            totals.update(own)
+        return totals
 
     @cached_property
     def _by_route(self) -> dict[str, dict[str, int]]:

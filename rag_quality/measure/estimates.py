@@ -34,7 +34,7 @@ def estimate_all(scope: Scope) -> tuple[Estimates, dict[str, Estimates]]:
             overall |= _estimates([metric], samples)
         elif metric.kind != "share":
             overall[metric.id] = Estimate(None, None, None, None, None, missing=missing)
-    within_route = [metric for metric in shown if metric.id != "route"]
+    within_route = [metric for metric in shown if not metric.is_route_mix]
     routes = sums.groups if "route" in scope.overview.evidence else {}
     return overall, {route: _estimates(within_route, own) for route, own in routes.items()}
 

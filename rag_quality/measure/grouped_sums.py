@@ -61,7 +61,7 @@ class GroupedSums:
     @cached_property
     def groups(self) -> dict[Any, Samples]:
         # Within a route the mix of routes says nothing, and would grow with the square of their number.
-        metrics = [metric for metric in self._metrics if (metric.id, self._group) != ("route", ROUTE)]
+        metrics = [metric for metric in self._metrics if not (metric.is_route_mix and self._group == ROUTE)]
         return {key: self._samples([key], metrics) for key in self._keys}
 
     def pooled(self, metrics: Iterable[Metric]) -> Samples:

@@ -1,6 +1,6 @@
 """Everything that a comparison needs to know about the turns on one side of it."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cached_property
 
 from rag_quality.measure.estimates import shown_metrics
@@ -13,13 +13,14 @@ from rag_quality.stats.samples import Sample, Sums
 
 
 class SideSamples:
-    def __init__(self, scope: Scope, *, days: bool, only: str | None = None, earlier: Scope | None = None) -> None:
+    def __init__(
+        self, scope: Scope, *, days: bool, only: Container[str] | None = None, earlier: Scope | None = None
+    ) -> None:
         self.scope = scope
-        metrics = [metric for metric in shown_metrics(scope, earlier) if only in (None, metric.id)]
+        metrics = [metric for metric in shown_metrics(scope, earlier) if only is None or metric.id in only]
         self._sums = GroupedSums(scope, metrics, ROUTE, days=days)
         self._by_route, self.routes, self.days = self._sums.groups, list(self._sums.groups), self._sums.days
-        # The mix of routes is the one thing that is not adjusted for the mix of routes.
-        self._mix = {"": self._sums.pooled(metric for metric in metrics if metric.id == "route")}
+        self._mix = {"": self._sums.pooled(metric for metric in metrics if metric.is_route_mix)}
 
     @cached_property
     def names(self) -> list[str]:
@@ -28,7 +29,7 @@ class SideSamples:
 
     def samples(self, name: str) -> dict[str, Sample]:
         """By route. A value of a share that only the other side has is a count of zero here."""
-        groups = self._mix if family(name) == "route" else self._by_route
+        groups = self._mix if self.scope.rules.metric(name).is_route_mix else self._by_route
         if not self.routes:
             return {}
         if name in self.names:

@@ -39,6 +39,7 @@ WIDE_FIELDS = (
 # These depend on other turns, so a rule that uses one is worked out when a report is made.
 CONTEXT = ("settled", "resumed_next")
 
+ROUTE_MIX = "route"
 Expected = Literal["condition", "number", "anything"]
 
 
@@ -85,6 +86,11 @@ class Metric(Struct, frozen=True):
     @property
     def better(self) -> Direction | None:
         return self.definition.better
+
+    @property
+    def is_route_mix(self) -> bool:
+        """Within a route it says nothing, and it is the one thing that is not adjusted for the mix of routes."""
+        return self.kind == "share" and self.id == ROUTE_MIX
 
     @property
     def quantile(self) -> float:

@@ -40,28 +40,25 @@ def matched(before: ByRoute, after: ByRoute) -> tuple[StratifiedMean, Stratified
         if route in after
     }
     weights = {route: one * other / (one + other) for route, (one, other) in sizes.items() if one and other}
-    if weights and not unmatched_routes(before, after):
+    if weights and not unmatched_routes(_sizes(before), _sizes(after)):
         return _stratified(before, weights), _stratified(after, weights)
     first, second = as_they_are(before), as_they_are(after)
     return (first, second) if first and second else None
 
 
-def unmatched_routes(before: ByRoute, after: ByRoute) -> list[str]:
+def unmatched_routes(before: Mapping[str, int], after: Mapping[str, int]) -> list[str]:
     """Those that adjusting would hide: one that came or went, or a surge of turns that never got a route."""
-    wholes = [sum(sample.by_cluster.size for sample in side.values()) or 1 for side in (before, after)]
+    wholes = [sum(side.values()) or 1 for side in (before, after)]
     found = []
     for route in sorted({*before, *after}):
-        less, more = sorted(
-            side[route].by_cluster.size / whole if route in side else 0
-            for side, whole in zip((before, after), wholes, strict=True)
-        )
+        less, more = sorted(side.get(route, 0) / whole for side, whole in zip((before, after), wholes, strict=True))
         if more - less > MATERIAL_SHARE and more > less * (1.5 if route == "unknown" else 10):
             found.append(route)
     return found
 
 
 def as_they_are(side: ByRoute) -> StratifiedMean | None:
-    weights = {route: sample.by_cluster.size for route, sample in side.items() if sample.by_cluster.size}
+    weights = {route: size for route, size in _sizes(side).items() if size}
     return _stratified(side, weights) if weights else None
 
 
@@ -74,6 +71,7 @@ def rate_difference(before: StratifiedMean, after: StratifiedMean, alpha: float)
 
 
 def mean_difference(before: StratifiedMean, after: StratifiedMean, alpha: float) -> Difference:
+    """Each side's t interval on its cluster-robust variance, joined as Newcombe's are; or the one over days."""
     halves = [
         t_critical(alpha, side.clusters - 1) * math.sqrt(side.mean_variance()) if side.clusters > 1 else math.inf
         for side in (before, after)
@@ -87,7 +85,7 @@ def mean_difference(before: StratifiedMean, after: StratifiedMean, alpha: float)
 def quantile_difference(
     before: StratifiedMean, after: StratifiedMean, quantile: float, delta: float, alpha: float
 ) -> Difference:
-    """Bounds the share of turns below each side's quantile as a rate is bounded, and reads the bounds off its curve."""
+    """Woodruff's method: bounds the share of turns below each side's quantile, and reads the bounds off its curve."""
 
     def error_bars(side: StratifiedMean, low: float | None, high: float | None) -> ErrorBars:
         middle = side.quantile(quantile)
@@ -102,13 +100,17 @@ def quantile_difference(
     return _combined(delta, by_cluster, by_day)
 
 
+def _sizes(side: ByRoute) -> dict[str, int]:
+    return {route: sample.by_cluster.size for route, sample in side.items()}
+
+
 def _stratified(side: ByRoute, weights: Mapping[str, float]) -> StratifiedMean:
     whole = sum(weights.values())
     return StratifiedMean([(weight / whole, side[route]) for route, weight in weights.items()])
 
 
 def _over_days(before: StratifiedMean, after: StratifiedMean, alpha: float) -> tuple[float, float]:
-    """Each side's half-width if every day has a level of its own. How much days differ is pooled over both sides."""
+    """Each side's half-width in a random-effects model of days, whose variance is a pooled moment estimate."""
     sides = (before, after)
     degrees = sum(max(len(side.by_day[1]) - 1, 0) for side in sides)
     if not degrees:
@@ -131,7 +133,7 @@ def _over_days(before: StratifiedMean, after: StratifiedMean, alpha: float) -> t
 
 
 def _combined(delta: float, *methods: list[ErrorBars]) -> Difference:
-    """At each end, the widest that any method gives."""
+    """Joins the sides by variance recovery (MOVER), and takes at each end the widest that any method gives."""
     down = max(math.hypot(before.up, after.down) for before, after in methods)
     up = max(math.hypot(before.down, after.up) for before, after in methods)
     widest = max(methods, key=lambda pair: sum(side.down + side.up for side in pair))

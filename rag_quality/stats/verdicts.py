@@ -1,4 +1,4 @@
-"""From a difference to a word, and how the chance of a false alarm is shared among the tests."""
+"""From a difference to a word, and how the chance of a false alarm is shared among the tests (weighted Bonferroni)."""
 
 import math
 from collections.abc import Collection, Mapping

@@ -10,7 +10,7 @@ from rag_quality.config.model import Settings
 from rag_quality.config.units import LATEST
 from rag_quality.rules.assembly import assemble
 from rag_quality.rules.contracts import schema_faults
-from rag_quality.rules.model import Contents, RuleSet
+from rag_quality.rules.model import Contents, RuleSet, faults_column
 from rag_quality.rules.packs import PACK_NAMES, PROMPT_LOG, load_pack
 from rag_quality.sqltext import identifier, literal, query
 from rag_quality.store.connection import Store
@@ -138,7 +138,7 @@ def late_columns(store: Store, rules: RuleSet, newest: datetime | None, as_of: d
 
 
 def _define_functions(store: Store, rules: RuleSet) -> None:
-    if any("schema_faults(" in rule.sql for rule in rules.rules.values()):
+    if any(faults_column(name) in rules.rules for name in rules.contracts):
         store.define("schema_faults", schema_faults, ["VARCHAR", "VARCHAR"], "VARCHAR[]")
 
 
