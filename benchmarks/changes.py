@@ -27,7 +27,9 @@ def write_spread(column, values):
     """50,000 turns in time order. Versions follow one another, and routes take turns."""
     write_traces(Path("traces.jsonl"), Plan(turns=50_000, scenario="steady"), lean=True)
     rows = read("traces.jsonl")
-    places = (place * values // len(rows) if column == "prompt_version" else place % values for place in range(len(rows)))
+    places = (
+        place * values // len(rows) if column == "prompt_version" else place % values for place in range(len(rows))
+    )
     return write(turn | {column: f"v{place}"} for turn, place in zip(rows, places, strict=True))
 
 

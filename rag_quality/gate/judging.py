@@ -50,7 +50,9 @@ class Judge:
         sentence = finding_note(finding, definition_of(self._history.rules.metric(finding.metric)))
         detail = finding.metric + (f" on {finding.route}" if finding.route else "")
         message = Note(key, finding=sentence, **values)
-        return replace(self.check(status, message, detail), metric=finding.metric, route=finding.route)
+        return replace(
+            self.check(status, message, detail), metric=finding.metric, route=finding.route, finding=sentence
+        )
 
     def check(self, status: Status, message: Note, detail: str | None = None) -> Check:
         return replace(self._blank, status=status, message=message, detail=detail)

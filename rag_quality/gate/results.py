@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from msgspec.structs import replace
-
 from rag_quality.errors import RagQualityError, without_passwords
 from rag_quality.messages import Note
-from rag_quality.results.base import SCHEMA, Result, Tabular, tabulate
+from rag_quality.results.base import SCHEMA, Result, Tabular
 from rag_quality.results.cases import BrokenCase, with_cases
 from rag_quality.results.checks import WORST_FIRST, Check, Gate
 from rag_quality.results.reports import Report
@@ -18,13 +16,10 @@ class Checked(Result, frozen=True):
 
     def to_dict(self) -> dict[str, Any]:
         """The report's keys, and `gate`."""
-        gate = replace(self, report=None)
-        return (self.report.to_dict() if self.report else {"schema": SCHEMA}) | {"gate": Result.to_dict(gate)["gate"]}
+        return (self.report.to_dict() if self.report else {"schema": SCHEMA}) | {"gate": self.gate.to_dict()}
 
     def table(self) -> Tabular:
-        header, rows = tabulate(Check, self.gate.checks)
-        cells = [[str(cell) if isinstance(cell, Note) else cell for cell in row] for row in rows]
-        return with_cases((header, cells), self.broken_cases)
+        return with_cases(self.gate.table(), self.broken_cases)
 
     @property
     def broken_cases(self) -> list[BrokenCase]:

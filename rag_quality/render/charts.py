@@ -18,8 +18,8 @@ from rag_quality.results.reports import Definition, Estimate, Flow, Period, Tren
 
 Figure = dict[str, Any]
 CLEAR = "rgba(0,0,0,0)"
-MOST_TIERS = 5
-PATTERNS = ("", "/", ".", "\\", "x", "-")
+MOST_STACKED = 5
+HATCHINGS = ("", "/", ".", "\\", "x", "-")
 COLUMNS = {
     "profile": 0.01,
     "unsure": 0.01,
@@ -92,25 +92,25 @@ class TimeCharts:
             "layout": self._layout(axis),
         }
 
-    def tiers(self) -> Figure | None:
+    def stacked(self, share: str) -> Figure | None:
         points = self._trend.points
         totals: dict[str, int] = {}
         for name, found in (
-            item for estimates in points.values() for item in estimates.items() if family(item[0]) == "tier"
+            item for estimates in points.values() for item in estimates.items() if family(item[0]) == share
         ):
             totals[name] = totals.get(name, 0) + (found.count or 0)
         ranked = sorted(totals, key=lambda name: -totals[name])
-        groups = {share_value(name): [name] for name in ranked[:MOST_TIERS]} | (
-            {self._say("page.other"): ranked[MOST_TIERS:]} if ranked[MOST_TIERS:] else {}
+        groups = {share_value(name): [name] for name in ranked[:MOST_STACKED]} | (
+            {self._say("page.other"): ranked[MOST_STACKED:]} if ranked[MOST_STACKED:] else {}
         )
         days = [
             day for day, estimates in points.items() if ranked and ranked[0] in estimates and estimates[ranked[0]].of
         ]
         bars = []
         for place, (label, names) in enumerate(groups.items()):
-            shares = [sum(points[day][name].value or 0 for name in names) for day in days]
-            pattern = {
-                "shape": PATTERNS[place],
+            rates = [sum(points[day][name].value or 0 for name in names) for day in days]
+            hatching = {
+                "shape": HATCHINGS[place],
                 "fgcolor": "--card",
                 "bgcolor": f"--series-{place}",
                 "size": 5,
@@ -121,16 +121,16 @@ class TimeCharts:
                     "type": "bar",
                     "name": _text(shortened(label, 24)),
                     "x": [self._middle(day) for day in days],
-                    "y": shares,
+                    "y": rates,
                     "width": self._step.total_seconds() * 850,
                     "hovertext": [
-                        _text(f"{self._day(day)}: {label} {numbers.percent(share)}")
-                        for day, share in zip(days, shares, strict=True)
+                        _text(f"{self._day(day)}: {label} {numbers.percent(rate)}")
+                        for day, rate in zip(days, rates, strict=True)
                     ],
                     "hoverinfo": "text",
                     "marker": {
                         "color": f"--series-{place}",
-                        "pattern": pattern,
+                        "pattern": hatching,
                         "opacity": [0.45 if day in self._trend.partial else 1 for day in days],
                     },
                 }

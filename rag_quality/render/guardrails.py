@@ -1,6 +1,7 @@
 """Lays out the guardrails' health."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from msgspec.structs import asdict
 
@@ -8,37 +9,9 @@ from rag_quality.messages import Note, Words
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span, Tone
 from rag_quality.render.report import header_lines, metrics_grid
 from rag_quality.results import numbers
-from rag_quality.results.metric_names import family
+from rag_quality.results.display import GuardrailSection
 from rag_quality.results.reports import GuardrailReport, Guardrails, Report
 
-SECTIONS = {
-    "validation": (
-        "model_failure",
-        "model_retry_saved",
-        "model_retry_exhausted",
-        "model_retry_time",
-        "schema_compliance",
-    ),
-    "repeats": ("duplicate_tool_call",),
-    "permissions": (
-        "permission_violation",
-        "over_budget",
-        "budget_use",
-        "permission_denied",
-        "denied_then_failed",
-        "unapproved_action",
-    ),
-    "judge": (
-        "judge_pass",
-        "judge_fails",
-        "judge_score",
-        "judge_spread",
-        "judge_agreement",
-        "false_pass",
-        "false_block",
-    ),
-    "retrieval": ("empty_retrieval", "top_score"),
-}
 TONES: dict[str, Tone] = {
     "silent": "bad",
     "too_tight": "warning",
@@ -64,11 +37,13 @@ def guardrails_document(report: GuardrailReport, say: Words) -> Document:
 
 def guardrail_sections(report: Report, *, only_seen: bool = False) -> dict[str, list[str]]:
     """With `only_seen`, a section is left out unless something in it happened."""
+    rows = {
+        name: row for name, found in report.metrics.items() if found.of and (row := report.display(name).guardrails)
+    }
+    in_order = sorted(rows, key=lambda name: rows[name].place)
     sections = {}
-    for section, families in SECTIONS.items():
-        shown = [
-            name for wanted in families for name, found in report.metrics.items() if family(name) == wanted and found.of
-        ]
+    for section in get_args(GuardrailSection):
+        shown = [name for name in in_order if rows[name].section == section]
         if any(report.metrics[name].value or not only_seen for name in shown):
             sections[section] = shown
     return sections
@@ -122,6 +97,7 @@ def audit_lines(report: Report, health: Guardrails, say: Words) -> Iterator[str]
 
 
 def _unset(report: Report, say: Words) -> Iterator[str]:
-    for name in ("schema_compliance", "permission_violation", "over_budget", "unapproved_action", "judge_pass"):
-        if reason := report.metrics[name].missing:
-            yield say.note(Note("note.missing", metrics=name, reason=reason))
+    for name, found in report.metrics.items():
+        row = report.display(name).guardrails
+        if row and row.explains_absence and found.missing:
+            yield say.note(Note("note.missing", metrics=name, reason=found.missing))

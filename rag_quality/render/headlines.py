@@ -14,15 +14,6 @@ from rag_quality.results.sentences import after_note, finding_note, metric_name
 
 Mood = Literal["worse", "fail", "warning", "better", "neutral"]
 MOODS: tuple[Mood, ...] = ("worse", "fail", "warning", "better", "neutral")
-WARNINGS = (
-    "compare.mix_shift",
-    "compare.unmatched",
-    "compare.vanished",
-    "compare.vanished_metric",
-    "compare.with_model",
-    "compare.thinned",
-    "cases.unusable_baseline",
-)
 
 
 class Headline(Struct, frozen=True):
@@ -67,14 +58,14 @@ def _from_report(report: Report) -> Iterator[Headline]:
         yield from (
             Headline("warning", note, comparison.context, change=change.id)
             for note in comparison.notes
-            if note.key in WARNINGS
+            if note.is_warning
         )
     for finding in previous.findings if previous else ():
         if previous and (finding.metric, finding.verdict) not in told:
             yield _from_finding(report, previous, finding, _since_previous(report, previous, finding), None)
-    warned = {note.key for comparison in report.comparisons for note in comparison.notes}
+    noted = [note for comparison in report.comparisons for note in comparison.notes]
     for note in previous.notes if previous else ():
-        if note.key in WARNINGS and note.key not in warned:
+        if note.is_warning and not any(map(note.is_like, noted)):
             yield Headline("warning", note, Note("headline.previous"))
     if report.turns.rejected:
         yield Headline(
@@ -94,7 +85,7 @@ def _from_finding(
     if comparison.after.since and not comparison.cases:
         options += ["--since", numbers.moment(comparison.after.since).replace(" ", "T")]
     command = report.invocation.command("traces", finding.metric, options=options, with_baseline=comparison.is_paired)
-    text = finding_note(finding, definition, metric_name(finding.metric, definition))
+    text = finding_note(finding, definition, metric_name(finding.metric, report))
     is_worse = finding.verdict == "worse"
     return Headline(
         "worse" if is_worse else "better",
@@ -122,10 +113,7 @@ def _from_check(check: Check, invocation: Invocation | None) -> Headline:
     command = check.command or (invocation.command("check", with_baseline=True) if invocation else None)
     if check.status == "error":
         return Headline("warning", Note("headline.gate_error", cause=check.message), command=command)
-    text = check.message.values.get("finding")
-    return Headline(
-        "fail", text if isinstance(text, Note) else check.message, Note("headline.gate", subject=check.subject), command
-    )
+    return Headline("fail", check.finding or check.message, Note("headline.gate", subject=check.subject), command)
 
 
 def _nothing_found(report: Report) -> Note:

@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import PurePath
 
-from rag_quality.messages import Note, Words, catalogue
+from rag_quality.messages import Words
 from rag_quality.render import charts
 from rag_quality.render import comparison as layout
 from rag_quality.render.document import Diff, Grid, Span
@@ -25,7 +25,6 @@ from rag_quality.results.reports import (
 from rag_quality.results.sentences import finding_note, metric_name
 from rag_quality.stats.verdicts import harm
 
-HEADLINE = ("format_compliance", "hitl", "search_retry", "failed", "latency_p95", "cost", "correction", "latency_p50")
 TILES, MOST_CARDS, MOST_MARKERS, MOST_DIFF_LINES, MOST_CONTRACTS = 6, 12, 12, 300, 30
 
 
@@ -41,18 +40,16 @@ class Page:
 
     def name(self, metric: str) -> str:
         whole, value = family(metric, self._report.definitions), share_value(metric, self._report.definitions)
-        name = metric_name(whole, self.definition(metric))
-        text = self._say.note(name) if isinstance(name, Note) else name
+        text = self._say.text(metric_name(whole, self._report))
         return f"{text}: {value}" if value else text
 
     def meaning(self, metric: str) -> str:
-        definition, key = self.definition(metric), f"definition.{family(metric)}"
-        is_own = definition.is_users or key not in catalogue()
-        text = (
-            self._say("page.own_definition", measures=f"{definition.kind}({definition.measures})", of=definition.of)
-            if is_own
-            else self._say(key)
-        )
+        definition, meaning = self.definition(metric), self._report.display(metric).meaning
+        if meaning and not definition.is_users:
+            text = self._say.text(meaning)
+        else:
+            measures = f"{definition.kind}({definition.measures})"
+            text = self._say("page.own_definition", measures=measures, of=definition.of)
         return text + (" " + self._say(f"page.better_{definition.better}") if definition.better else "")
 
     @property
@@ -77,11 +74,15 @@ class Page:
         return ", ".join(dict.fromkeys(name if "://" in name else PurePath(name).name for name in names))
 
     @cached_property
+    def _foremost(self) -> list[str]:
+        """The primary metrics, and then those that have a tile."""
+        places = {name: display.tile for name, display in self._report.displays.items() if display.tile is not None}
+        return list(dict.fromkeys((*self._report.primary, *sorted(places, key=lambda name: places[name]))))
+
+    @cached_property
     def headline_metrics(self) -> list[str]:
         metrics = self._report.metrics
-        return [
-            name for name in dict.fromkeys((*self._report.primary, *HEADLINE)) if name in metrics and metrics[name].of
-        ][:TILES]
+        return [name for name in self._foremost if name in metrics and metrics[name].of][:TILES]
 
     def against_previous(self, metric: str) -> Contrast | None:
         contrast = self.details.previous.metrics.get(metric) if self.details.previous else None
@@ -188,15 +189,16 @@ class Page:
         def can_draw(name: str) -> bool:
             return sum(name in estimates and estimates[name].value is not None for estimates in points) > 1
 
-        usual = list(filter(can_draw, dict.fromkeys((*report.primary, *HEADLINE))))
+        usual = list(filter(can_draw, self._foremost))
         chosen = list(filter(can_draw, dict.fromkeys((*usual[:TILES], *found, *own))))
         return chosen + [name for name in usual if name not in chosen][: -len(chosen) % 3]
 
     def trend_figure(self, metric: str) -> charts.Figure:
         return self._charts.metric(metric, self.definition(metric))
 
-    def tiers_figure(self) -> charts.Figure | None:
-        return self._charts.tiers() if self.details.trend.points else None
+    def stacked_figure(self) -> charts.Figure | None:
+        share = next((name for name, display in self._report.displays.items() if display.stacked_chart), None)
+        return self._charts.stacked(share) if share and self.details.trend.points else None
 
     def loop_figure(self) -> charts.Figure:
         return charts.loop_figure(self.details.loop, self._say)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import groupby, islice
+from typing import get_args
 
 from msgspec.structs import asdict
 
@@ -10,26 +11,10 @@ from rag_quality.messages import Words
 from rag_quality.render.comparison import comparison_summary
 from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span
 from rag_quality.results import numbers
+from rag_quality.results.display import Section
 from rag_quality.results.metric_names import family
-from rag_quality.results.reports import Estimate, Estimates, Report
+from rag_quality.results.reports import Estimates, Report
 
-SECTIONS = {
-    "routing": ("tier", "route"),
-    "handoffs": ("hitl", "hitl_profile", "hitl_recovery", "hitl_abandoned", "resume_success"),
-    "retries": (
-        "search_retry",
-        "retry_recovered",
-        "budget_exhausted",
-        "grounding_warning",
-        "correction",
-        "correction_fallback",
-    ),
-    "format": ("format_compliance", "empty_answer", "format_warning", "verdict"),
-    "scores": ("score",),
-    "failures": ("failed", "aborted", "stalled"),
-    "speed": ("latency_p50", "latency_p95", "tokens", "cost"),
-}
-BREAKDOWN = ("hitl", "search_retry", "format_compliance", "failed", "latency_p95")
 MOST_SHARES, MOST_ROUTES, MOST_REJECTS = 10, 20, 3
 
 
@@ -83,15 +68,12 @@ def rows_line(report: Report, say: Words) -> str:
 
 def by_section(report: Report) -> dict[str, list[str]]:
     """The ids of the metrics to show. One that the source cannot show is left to the notes."""
-    section_of = {metric: section for section, metrics in SECTIONS.items() for metric in metrics}
-    sections: dict[str, list[str]] = {section: [] for section in (*SECTIONS, "yours")}
+    sections: dict[str, list[str]] = {section: [] for section in get_args(Section)}
     for metric, estimate in report.metrics.items():
-        if (
-            not estimate.missing
-            and not report.definition(metric).is_guardrail
-            and (estimate.of or metric not in ("tokens", "cost"))
-        ):
-            sections[section_of.get(family(metric), "yours")].append(metric)
+        display = report.display(metric)
+        is_hidden = display.hidden_without_values and not estimate.of
+        if not (estimate.missing or is_hidden or report.definition(metric).is_guardrail):
+            sections[display.section].append(metric)
     return {section: metrics for section, metrics in sections.items() if metrics}
 
 
@@ -135,25 +117,33 @@ def contracts_grid(report: Report, say: Words) -> Grid:
 
 
 def busiest_routes(report: Report) -> dict[str, Estimates]:
-    return dict(sorted(report.routes.items(), key=lambda item: -_turns(item[1]))[:MOST_ROUTES])
+    return dict(sorted(report.routes.items(), key=lambda item: -_turns(report, item[1]))[:MOST_ROUTES])
 
 
 def breakdown(report: Report, groups: dict[str, Estimates], say: Words) -> Grid:
-    shown = [metric for metric in BREAKDOWN if metric in report.metrics and report.metrics[metric].of]
+    columns = {
+        metric: display.column
+        for metric, display in report.displays.items()
+        if display.column and metric in report.metrics and report.metrics[metric].of
+    }
+    shown = sorted(columns, key=lambda metric: columns[metric].place)
     rows = [
         [
             f" {name}",
-            f"{_turns(estimates):,}",
+            f"{_turns(report, estimates):,}",
             *(numbers.figure(estimates[metric].value, report.definitions[metric]) for metric in shown),
         ]
         for name, estimates in groups.items()
     ]
-    return Grid(["", say("column.turns"), *(say(f"short.{metric}") for metric in shown)], rows, "wr" + "r" * len(shown))
+    headings = [say.text(columns[metric].heading) for metric in shown]
+    return Grid(["", say("column.turns"), *headings], rows, "wr" + "r" * len(shown))
 
 
-def _turns(estimates: Estimates) -> int:
-    finished: Estimate | None = estimates.get("failed")
-    return (finished and finished.of) or 0
+def _turns(report: Report, estimates: Estimates) -> int:
+    for metric, display in report.displays.items():
+        if display.counts_turns and metric in estimates:
+            return estimates[metric].of or 0
+    return 0
 
 
 def note_lines(report: Report, say: Words) -> Iterator[Cell]:

@@ -59,6 +59,7 @@ def summarise(history: History, notes: list[Note], by: str | None = None) -> Rep
         as_of=selection.now.astimezone(history.zone),
         rejects=first_rejects(store, "rejects"),
         definitions={name: definition_of(metric) for name, metric in scope.rules.metrics.items()},
+        displays=scope.rules.displays,
         primary=primary_metrics(history),
         invocation=history.invocation,
     )

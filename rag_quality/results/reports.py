@@ -13,6 +13,7 @@ from rag_quality.results.cases import BrokenCase, Cases, with_cases
 from rag_quality.results.changes import Change
 from rag_quality.results.checks import Gate
 from rag_quality.results.commands import Invocation
+from rag_quality.results.display import Display
 from rag_quality.results.ingests import Reject, RowCounts
 from rag_quality.results.metric_names import Kind, family
 from rag_quality.stats.verdicts import Verdict
@@ -251,15 +252,19 @@ class Report(Result, frozen=True):
     rejects: list[Reject]
     definitions: dict[str, Definition]
     primary: list[str]
+    displays: dict[str, Display]  # by family
     details: Details | None = None
     invocation: Invocation = Invocation()
 
     def definition(self, metric: str) -> Definition:
         return self.definitions[family(metric, self.definitions)]
 
+    def display(self, metric: str) -> Display:
+        return self.displays.get(family(metric), Display())
+
     def to_dict(self) -> dict[str, Any]:
         whole = Result.to_dict(replace(self, details=None))
-        del whole["details"], whole["invocation"]
+        del whole["displays"], whole["details"], whole["invocation"]
         return whole
 
     def table(self) -> Tabular:

@@ -1,18 +1,18 @@
 """Findings in words."""
 
-from rag_quality.messages import Note, catalogue
+from rag_quality.messages import Note, Phrase
 from rag_quality.results import numbers
 from rag_quality.results.changes import Change
-from rag_quality.results.metric_names import family, share_value
-from rag_quality.results.reports import Contrast, Definition, Finding, Needed
+from rag_quality.results.metric_names import share_value
+from rag_quality.results.reports import Contrast, Definition, Finding, Needed, Report
 
 
-def metric_name(metric: str, definition: Definition) -> Note | str:
-    """In words where there are any: the user's label, or the catalogue's."""
-    whole, part = family(metric), share_value(metric)
-    if definition.label or definition.is_users or f"metric.{whole}" not in catalogue():
+def metric_name(metric: str, report: Report) -> Note | Phrase | str:
+    """In words where there are any: the user's label, or the pack's."""
+    definition, label, part = report.definition(metric), report.display(metric).label, share_value(metric)
+    if definition.label or definition.is_users or not label:
         return definition.label or metric
-    return Note("metric.part", whole=Note(f"metric.{whole}"), part=part) if part else Note(f"metric.{whole}")
+    return Note("metric.part", whole=label, part=part) if part else label
 
 
 def finding_note(finding: Finding, definition: Definition, name: object = None) -> Note:

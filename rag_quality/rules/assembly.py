@@ -135,6 +135,7 @@ def assemble(parser: Parser, pack_name: str, settings: Settings, contents: Conte
         list(contracts),
         metrics,
         events,
+        common.displays | pack.displays | load_pack("guardrails").displays,
         contents.logged_since,
     )
 

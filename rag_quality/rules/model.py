@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from rag_quality.config.model import Direction, MetricConfig
+from rag_quality.results.display import Display
 from rag_quality.results.metric_names import Kind, family, share_value
 from rag_quality.results.reports import Definition
 from rag_quality.rules.packs import GateRole
@@ -98,6 +99,7 @@ class RuleSet(Struct, frozen=True, dict=True):
     contracts: list[str]
     metrics: dict[str, Metric]
     events: dict[str, str]  # each name that a rule looks for, and the column that says whether a turn has it
+    displays: dict[str, Display]  # by family
     logged_since: dict[str, datetime] = {}  # for a field that the oldest turns do not log
 
     def metric(self, name: str) -> Metric:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from rag_quality.config.loading import parse_toml
 from rag_quality.config.model import ContractConfig, MetricConfig
 from rag_quality.config.units import Amount
+from rag_quality.results.display import Display
 
 PROMPT_LOG = "prompt-log"
 PACK_NAMES = ("standard", "welfare-ai", PROMPT_LOG)
@@ -25,15 +26,21 @@ class GateRole(Struct, frozen=True):
 
 class PackMetric(MetricConfig, frozen=True):
     gate: GateRole = GateRole()
+    display: Display | None = None  # none for a member of a family, such as model_failure.timeout
 
 
 class Pack(Struct, frozen=True):
     signals: dict[str, str] = {}
     metrics: dict[str, PackMetric] = {}
+    families: dict[str, Display] = {}  # for metrics that are written from the config or the traces
     contracts: dict[str, ContractConfig] = {}
     events: list[str] = []  # the names by which the pack is recognised
     compared: list[str] = []  # signals that list values to compare with each other, which masking may make alike
     private: str = "false"  # SQL over `event`: whose attributes are never stored
+
+    @property
+    def displays(self) -> dict[str, Display]:
+        return {name: metric.display for name, metric in self.metrics.items() if metric.display} | self.families
 
 
 @cache
