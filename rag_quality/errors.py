@@ -41,9 +41,16 @@ def nearest_hint(word: str, choices: Iterable[str]) -> str:
     return f"; the nearest is '{by_folded[closest[0]]}'" if closest else ""
 
 
-def without_passwords(message: str) -> str:
-    """For a message that may quote what the user typed."""
+def without_passwords(message: str, known: Iterable[str] = ()) -> str:
+    """For a message that may quote what the user typed. The `known` passwords go wherever they stand."""
+    for password in known:
+        message = message.replace(password, "***")
     return re.sub(r"(://[^:/\s]*:)\S*(?=@)|(password=)[^&\s]+", r"\1\2***", message)
+
+
+def path_without_passwords(path: str) -> str:
+    """A path may be a mistyped database address, so more goes from it than could go from a sentence."""
+    return without_passwords(re.sub(r"(?<=password=)\S+|(?<=:)[^:]+(?=@)", "***", path))
 
 
 def first_line(error: BaseException) -> str:

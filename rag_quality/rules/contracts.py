@@ -12,6 +12,8 @@ from rag_quality.rules.model import faults_column
 from rag_quality.sqltext import identifier, literal
 
 # What \s means in JavaScript and Python. DuckDB's own misses the no-break and the ideographic space.
+# The packs spell it out, so that users can copy their rules. A change alters the fingerprint of each rule that has it,
+# and erased turns then lose their values for that rule.
 SPACE = r"\s\x0B\p{Z}\x{FEFF}"
 
 

@@ -4,7 +4,7 @@ from io import BufferedIOBase
 
 import xxhash
 
-from rag_quality.sources.base import BATCH_BYTES
+BLOCK_BYTES = 2 * 2**20
 
 
 class Bookmark:
@@ -25,7 +25,7 @@ class Bookmark:
             return
         size, line, expected = self._stored.split("/")
         digest = xxhash.xxh3_128()
-        while block := file.read(min(int(size) - file.tell(), BATCH_BYTES)):
+        while block := file.read(min(int(size) - file.tell(), BLOCK_BYTES)):
             digest.update(block)
         if digest.hexdigest() == expected:
             self._size, self._line, self._digest, self.first_line = int(size), int(line), digest, int(line)

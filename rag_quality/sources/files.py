@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from rag_quality.config.model import EventsConfig
-from rag_quality.errors import SourceError
+from rag_quality.errors import SourceError, path_without_passwords
 from rag_quality.sources.base import Rows
 
 if TYPE_CHECKING:
@@ -117,6 +117,5 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _printable(location: str) -> str:
-    """A name that is valid text, and has no password if it is really a mistyped database address."""
-    text = os.fsencode(location).decode(errors="backslashreplace")
-    return re.sub(r"(?<=password=)\S+|(?<=:)[^:]+(?=@)", "***", text)
+    """A name that is valid text, and has no password."""
+    return path_without_passwords(os.fsencode(location).decode(errors="backslashreplace"))

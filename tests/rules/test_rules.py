@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from rag_quality.rules.contracts import SPACE
+from rag_quality.rules.packs import load_pack
 from tests.rows import PROFILE, configure, counts, plain, turn, write
 
 
@@ -161,3 +163,9 @@ def test_rules_lists_matches_and_unread_events(cli):
     result = cli("rules", write([turn(PROFILE, "새 이벤트"), turn("새 이벤트", "새 이벤트")]), "--format", "json").json
     assert {signal["name"]: signal["matches"] for signal in result["signals"]}["hitl_profile"] == 1
     assert result["unread_events"] == {"새 이벤트": 2}
+
+
+def test_the_pack_means_by_white_space_what_contracts_do():
+    pack = load_pack("welfare-ai")
+    assert f"[{SPACE}]" in pack.signals["verdict"]
+    assert f"[{SPACE}]" in pack.contracts["search_summary"].applies

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from sqlalchemy.engine import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from rag_quality.errors import SourceError
+from rag_quality.errors import SourceError, without_passwords
 
 BACKENDS = {"postgres": "postgresql", "pgsql": "postgresql", "postgis": "postgresql", "mysql2": "mysql"}
 MALFORMED = "the database URL is not of the form postgresql://user:password@host:5432/name"
@@ -97,9 +97,8 @@ class Address:
 
     def scrub(self, message: str) -> str:
         in_query = [value for key, value in self.parameters if SECRET.search(key)]
-        for secret in filter(None, (self.url.password, *in_query)):
-            message = message.replace(secret, "***").replace(quote(secret, safe=""), "***")
-        return message
+        secrets = filter(None, (self.url.password, *in_query))
+        return without_passwords(message, [form for secret in secrets for form in (secret, quote(secret, safe=""))])
 
 
 def plain(word: str) -> str:
