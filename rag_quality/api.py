@@ -43,7 +43,7 @@ from rag_quality.results.patterns import Pattern, Patterns
 from rag_quality.results.reports import Compared, Comparison, Details, Estimate, GuardrailReport, Report
 from rag_quality.results.rule_usage import RuleUsage
 from rag_quality.results.turns import Timeline, TurnList
-from rag_quality.sources.base import Reach
+from rag_quality.sources.base import WantedPeriod
 from rag_quality.workspace import Location, Opened, Workspace
 from rag_quality.writing import write_whole
 
@@ -386,7 +386,7 @@ class Project:
             selection.until and selection.until + around,
         )
         with self._workspace.reading(
-            sources, None if whole else Reach(since, until, selection.as_of), needed
+            sources, None if whole else WantedPeriod(since, until, selection.as_of), needed
         ) as opened:
             yield self._history_in(opened, selection, sources)
 

@@ -30,7 +30,7 @@ from rag_quality.ingest.surveys import Survey, changed, gone, survey, wanted_aga
 from rag_quality.ingest.writers.base import NeededText
 from rag_quality.results.ingests import Ingested, Pruned
 from rag_quality.rules.model import RuleSet
-from rag_quality.sources.base import Reach
+from rag_quality.sources.base import WantedPeriod
 from rag_quality.sources.opening import configured_locations, open_sources
 from rag_quality.store.connection import Store, open_scratch, open_store
 from rag_quality.store.day_sums import refresh_sums
@@ -107,11 +107,11 @@ class Workspace(Struct, frozen=True):
 
     @contextmanager
     def reading(
-        self, locations: Sequence[Location], reach: Reach | None = None, needed: NeededText = "all"
+        self, locations: Sequence[Location], period: WantedPeriod | None = None, needed: NeededText = "all"
     ) -> Iterator[Opened]:
         """Those sources alone or, without any, the store. `needed` is the text that will be read from it."""
         if locations:
-            with self._one_off(locations, "one-off", Keys.for_one_off(self.store_path), needed, reach) as opened:
+            with self._one_off(locations, "one-off", Keys.for_one_off(self.store_path), needed, period) as opened:
                 yield opened
             return
         path, locations = self.store_path, configured_locations(self.settings) if self.sync else []
@@ -150,10 +150,10 @@ class Workspace(Struct, frozen=True):
         purpose: Purpose,
         keys: Keys,
         needed: NeededText = "all",
-        reach: Reach | None = None,
+        period: WantedPeriod | None = None,
     ) -> Iterator[Opened]:
         with open_scratch(self.settings.config, keys) as store:
-            with self._surveyed(locations, purpose, reach) as surveys:
+            with self._surveyed(locations, purpose, period) as surveys:
                 self._tell_rejects(ingest_once(store, surveys, self.settings, self.listener, needed))
             if not store.value("select count(*) from facts"):
                 raise UsageError(f"{', '.join(found.source.name for found in surveys)} has no turns")
@@ -189,10 +189,10 @@ class Workspace(Struct, frozen=True):
 
     @contextmanager
     def _surveyed(
-        self, locations: Sequence[Location], purpose: Purpose, reach: Reach | None = None
+        self, locations: Sequence[Location], purpose: Purpose, period: WantedPeriod | None = None
     ) -> Iterator[list[Survey]]:
         with ExitStack() as stack:
-            sources = open_sources([os.fspath(location) for location in locations], self.settings.config.source, reach)
+            sources = open_sources([os.fspath(location) for location in locations], self.settings.config.source, period)
             yield survey([stack.enter_context(closing(source)) for source in sources], self.settings, purpose)
 
     def _opened(self, path: Path, *, writable: bool) -> AbstractContextManager[Store]:

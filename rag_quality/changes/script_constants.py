@@ -49,7 +49,8 @@ class ScriptFile(SourceFile[Node]):
             case "as_expression" | "satisfies_expression":
                 yield from self.pieces(node.named_children[0])
             case _:
-                yield from [""] * (node.type in ("string", "template_string"))  # an empty prompt is still text
+                if node.type in ("string", "template_string"):
+                    yield ""  # an empty prompt is still text
                 for child in node.named_children:
                     yield from self.pieces(child)
 

@@ -16,6 +16,7 @@ from rag_quality.store.connection import Store
 
 READER = 2  # raise it when a release recognises more in the same rows, so that stores read their sources again
 TELLING_FIELDS = ("session_id", "user_id", "route", "model")  # with the time, they tell rows apart even once erased
+HAS_ID_FROM_CONTENT = "regexp_full_match(id, 'row-[0-9a-f]{32}')"
 
 
 class SourceSettings(Struct, frozen=True, omit_defaults=True):
@@ -54,13 +55,15 @@ class Remapping:
     def __init__(self, store: Store, source: SourceConfig, first_seq: int) -> None:
         self._store, self._now, self._first_seq = store, SourceSettings.of(source), first_seq
         # The settings that were in force from each seq on.
-        spells = msgspec.json.decode(store.setting("source_settings") or "[]", type=list[tuple[int, SourceSettings]])
-        self._is_first = not spells or spells[-1][1] != self._now
+        settings_log = msgspec.json.decode(
+            store.setting("source_settings") or "[]", type=list[tuple[int, SourceSettings]]
+        )
+        self._is_first = not settings_log or settings_log[-1][1] != self._now
         if self._is_first:
-            store.remember("source_settings", json.dumps(msgspec.to_builtins([*spells, (first_seq, self._now)])))
+            store.remember("source_settings", json.dumps(msgspec.to_builtins([*settings_log, (first_seq, self._now)])))
         self._earlier = [
             (settings, f"seq >= {start} and seq < {end}")
-            for (start, settings), (end, _) in pairwise([*spells, (first_seq, self._now)])
+            for (start, settings), (end, _) in pairwise([*settings_log, (first_seq, self._now)])
             if settings != self._now
         ]
 
@@ -72,8 +75,8 @@ class Remapping:
 
     def was_read_otherwise(self, field: str) -> str:
         """SQL for whether a turn's value of the field cannot be compared with a new turn's."""
-        spans = [f"({seqs})" for settings, seqs in self._earlier if settings.differs_in(self._now, field)]
-        return f"({' or '.join(spans) or 'seq < 0'})"
+        ranges = [f"({seqs})" for settings, seqs in self._earlier if settings.differs_in(self._now, field)]
+        return f"({' or '.join(ranges) or 'seq < 0'})"
 
     def drop_replaced(self) -> int:
         """Return how many turns."""
@@ -98,7 +101,7 @@ class Remapping:
             table="turns",
             earlier=f"{seqs} and not is_folded",
             identity="id",
-            is_fickle="true" if before.differs_in(self._now, "id") else "regexp_full_match(id, 'row-[0-9a-f]{32}')",
+            identity_may_change="true" if before.differs_in(self._now, "id") else HAS_ID_FROM_CONTENT,
             alike=[field for field in TELLING_FIELDS if not before.differs_in(self._now, field)],
             may_have_moved=is_read_again and before.differs_in(self._now, "started_at"),
         )
@@ -111,7 +114,7 @@ class Remapping:
             table="spans",
             earlier=f"{seqs} and role in ('line', 'event')",
             identity="(trace_id, digest)",
-            is_fickle="true",
+            identity_may_change="true",
             alike=["trace_id" if before.events.turn_id == self._now.events.turn_id else "name"],
             may_have_moved=is_read_again
             and (before.timezone, before.events.at) != (self._now.timezone, self._now.events.at),

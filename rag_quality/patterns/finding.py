@@ -21,7 +21,7 @@ from rag_quality.sqltext import literal
 
 FEWEST_TURNS, SHOWN_EXAMPLES, TREND_PARTS = 3, 3, 7
 WEEK = timedelta(weeks=1)
-Span = tuple[datetime, datetime]
+TimeBounds = tuple[datetime, datetime]
 
 
 def find_patterns(history: History, where: str | None, store: Path, tell: Callable[[str], None]) -> Patterns:
@@ -29,7 +29,7 @@ def find_patterns(history: History, where: str | None, store: Path, tell: Callab
     selection, decisions = history.selection, history.settings.config.patterns.decisions
     asked, sent = questions_of(history, where), announced(store)
     until = selection.until or max(history.end, selection.now)
-    span = selection.since or history.period.overview.oldest or until - TICK, until
+    bounds = selection.since or history.period.overview.oldest or until - TICK, until
     requests = [turn for turn in asked if turn.is_chosen and not turn.command]
     # Questions that were decided on or announced are grouped too, so that their pattern is known in any wording.
     sent_texts = earlier_questions(history, sent.turn_ids)
@@ -50,7 +50,7 @@ def find_patterns(history: History, where: str | None, store: Path, tell: Callab
             turns[place],
             prints[place],
             intent.label,
-            span,
+            bounds,
             decided[place].status if place in decided else None,
             was_sent=not sent_prints.isdisjoint(prints[place]),
         )
@@ -58,12 +58,12 @@ def find_patterns(history: History, where: str | None, store: Path, tell: Callab
         if len(turns[place]) >= FEWEST_TURNS
     ]
     return Patterns(
-        Period(history.local(span[0]), history.local(span[1]), history.zone.key),
+        Period(history.local(bounds[0]), history.local(bounds[1]), history.zone.key),
         grouping.method,
         len(requests),
         sorted(patterns, key=lambda pattern: (-pattern.went_badly, -pattern.count, pattern.label)),
         [
-            _adoption(history, decision, turns[place], span)
+            _adoption(history, decision, turns[place], bounds)
             for place, decision in decided.items()
             if decision.status == "adopted" and not where
         ],
@@ -77,7 +77,7 @@ def _pattern(
     turns: list[Asked],
     typical_first: list[str],  # fingerprints
     label: str | None,
-    span: Span,
+    bounds: TimeBounds,
     status: str | None,
     *,
     was_sent: bool,
@@ -85,7 +85,7 @@ def _pattern(
     places = {own: place for place, own in enumerate(typical_first)}
     ranked = sorted(commonest([turn.text for turn in turns]), key=lambda own: (-own[1], places[fingerprint(own[0])]))
     examples = [text for text, _ in ranked[:SHOWN_EXAMPLES]]
-    parts = Counter(TREND_PARTS * (turn.at - span[0]) // (span[1] - span[0]) for turn in turns)
+    parts = Counter(TREND_PARTS * (turn.at - bounds[0]) // (bounds[1] - bounds[0]) for turn in turns)
     is_prompt_log = history.rules.pack == PROMPT_LOG
     return Pattern(
         id=fingerprint(examples[0])[:7],
@@ -123,17 +123,17 @@ def _building_prompt(examples: list[str], count: int, is_prompt_log: bool) -> st
     )
 
 
-def _adoption(history: History, decision: DecisionConfig, turns: list[Asked], span: Span) -> Adoption:
+def _adoption(history: History, decision: DecisionConfig, turns: list[Asked], bounds: TimeBounds) -> Adoption:
     """With a command, each use of it is a repeat saved. Without, the drop from the earlier pace is."""
     at = parse_moment(decision.at.text, history.zone)
     repeats = sum(turn.at >= at for turn in turns)
     is_counted = bool(decision.command) and "command" in history.rules.signals
     if is_counted:
-        uses = history.traffic.between(at, span[1]).where(f"command = {literal(decision.command)}")
+        uses = history.traffic.between(at, bounds[1]).where(f"command = {literal(decision.command)}")
         saved = history.store.value(f"select count(*) from ({uses.facts})")
     else:
         # Only the time that the turns cover: silence in the log is no saving.
-        saved = max(round(decision.per_week * ((min(span[1], history.end) - max(at, span[0])) / WEEK)) - repeats, 0)
+        saved = max(round(decision.per_week * ((min(bounds[1], history.end) - max(at, bounds[0])) / WEEK)) - repeats, 0)
     return Adoption(decision.question, at.astimezone(history.zone), decision.command, repeats, saved, not is_counted)
 
 
@@ -142,4 +142,6 @@ def _notes(history: History, with_text: int) -> list[str]:
     if not turns:
         hint = f" The newest is from {newest:%Y-%m-%d}; choose a period with --since or --as-of." if newest else ""
         return [f"No turn started in this period.{hint}"]
-    return [f"Of {turns:,} turns, {turns - with_text:,} have no question, or it is erased."] * (with_text < turns)
+    if with_text < turns:
+        return [f"Of {turns:,} turns, {turns - with_text:,} have no question, or it is erased."]
+    return []

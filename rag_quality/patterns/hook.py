@@ -60,7 +60,9 @@ def record(event: dict[str, str], log: Path) -> str | None:
                 log.chmod(0o600)
             file.seek(max(file.tell() - RECENT_BYTES, 0))
             recent = file.read(RECENT_BYTES)
-            file.write(b"\n" * (recent[-1:] not in b"\n") + line.encode() + b"\n")
+            if recent and not recent.endswith(b"\n"):
+                line = "\n" + line  # the last line was cut short, and must not spoil this one
+            file.write(line.encode() + b"\n")
     words = _words(text)
     if not session or text.lstrip().startswith("/") or len(words) < 2:
         return None

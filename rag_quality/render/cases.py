@@ -1,7 +1,7 @@
 """Lays out the cases of a test run that broke."""
 
 from rag_quality.messages import Words
-from rag_quality.render.document import Cell, Document, Grid, Heading, Paragraph, Span
+from rag_quality.render.document import AnyText, Document, Grid, Heading, Paragraph, StyledText
 from rag_quality.results import numbers
 from rag_quality.results.cases import BrokenCase, BrokenCases
 
@@ -12,7 +12,7 @@ def broken_cases_document(found: BrokenCases, say: Words) -> Document:
     counts = say("cases.counts", broke=found.broke, fixed=found.fixed)
     document: Document = [Heading(f"{found.metric}: {counts}", 1), *(_grid(case, say) for case in found.cases)]
     if found.broke > len(found.cases):
-        document.append(Paragraph([Span(say("cases.first", count=len(found.cases)), "faint")]))
+        document.append(Paragraph([StyledText(say("cases.first", count=len(found.cases)), "faint")]))
     return document
 
 
@@ -35,7 +35,7 @@ def case_lines(case: BrokenCase, say: Words) -> list[tuple[str, str]]:
 
 
 def _grid(case: BrokenCase, say: Words) -> Grid:
-    rows: list[list[Cell]] = [[Span(label, "faint"), text] for label, text in case_lines(case, say)]
+    rows: list[list[AnyText]] = [[StyledText(label, "faint"), text] for label, text in case_lines(case, say)]
     return Grid(["", ""], rows, "lw")
 
 

@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterator
 
 from rag_quality.messages import Words
 from rag_quality.render.cases import cases_blocks
-from rag_quality.render.document import Bullets, Cell, Command, Diff, Document, Grid, Heading, Paragraph, Span, Tone
+from rag_quality.render.document import (
+    AnyText,
+    Bullets,
+    Command,
+    Diff,
+    Document,
+    Grid,
+    Heading,
+    Paragraph,
+    StyledText,
+    Tone,
+)
 from rag_quality.results import numbers
 from rag_quality.results.reports import Comparison, Contrasts, Report
 from rag_quality.results.sentences import cases_note, finding_note, needed_note
@@ -25,7 +36,7 @@ def comparison_summary(comparison: Comparison, report: Report, say: Words) -> Do
     notes = [*finding_lines(comparison, report, say, only_worse=True), *map(say.note, comparison.notes)]
     return [
         Heading(comparison.title),
-        Paragraph([Span(f"{subtitle(comparison, say)} · {counts}", "faint")]),
+        Paragraph([StyledText(f"{subtitle(comparison, say)} · {counts}", "faint")]),
         *_grid(notable(comparison, report), report, say),
         Bullets(notes),
         *cases_blocks(comparison.broken_cases, say),
@@ -68,7 +79,7 @@ def comparison_document(report: Report, say: Words) -> Document:
     return [
         *document,
         Heading(say("report.notes")),
-        Bullets([*map(say.note, report.notes), Span(legend(report, say), "faint")]),
+        Bullets([*map(say.note, report.notes), StyledText(legend(report, say), "faint")]),
     ]
 
 
@@ -130,13 +141,13 @@ def no_findings(comparison: Comparison, report: Report, say: Words) -> str:
     return say("compare.cannot_tell" if is_open or is_empty else "compare.nothing_found")
 
 
-def finding_lines(comparison: Comparison, report: Report, say: Words, *, only_worse: bool = False) -> Iterator[Cell]:
+def finding_lines(comparison: Comparison, report: Report, say: Words, *, only_worse: bool = False) -> Iterator[AnyText]:
     for finding in comparison.findings:
         is_hidden = comparison.metrics[finding.metric].verdict != finding.verdict
         if finding.verdict == "worse" or is_hidden or not only_worse:
             sentence = say.note(finding_note(finding, report.definition(finding.metric)))
             examples = finding.examples[: 1 if only_worse else None]
-            yield Span(
+            yield StyledText(
                 sentence + (" " + say("finding.examples", ids=", ".join(examples)) if examples else ""),
                 TONES[finding.verdict],
             )
@@ -163,14 +174,14 @@ def footnotes(contrasts: Contrasts, report: Report, say: Words, named: Callable[
 
 
 def contrasts_grid(contrasts: Contrasts, report: Report, say: Words) -> Grid:
-    rows: list[list[Cell]] = [
+    rows: list[list[AnyText]] = [
         [
             f" {name}",
             numbers.figure(found.before.value, definition),
             numbers.figure(found.after.value, definition),
             numbers.change(found.delta, found, definition),
-            Span(numbers.change_interval(found, definition), "faint"),
-            Span(say(f"verdict.{found.verdict}"), TONES[found.verdict]),
+            StyledText(numbers.change_interval(found, definition), "faint"),
+            StyledText(say(f"verdict.{found.verdict}"), TONES[found.verdict]),
         ]
         for name, found in contrasts.items()
         if (definition := report.definition(name))
@@ -184,6 +195,6 @@ def _grid(contrasts: Contrasts, report: Report, say: Words) -> Document:
     contrasts = worth_a_row(contrasts, report)
     grid, notes = (
         contrasts_grid(contrasts, report, say),
-        [Span(note, "faint") for note in footnotes(contrasts, report, say)],
+        [StyledText(note, "faint") for note in footnotes(contrasts, report, say)],
     )
     return [grid, Bullets(notes)]

@@ -11,12 +11,12 @@ Tone = Literal["plain", "strong", "faint", "good", "bad", "warning"]
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-class Span(Struct, frozen=True):
+class StyledText(Struct, frozen=True):
     text: str
     tone: Tone = "plain"
 
 
-Cell = str | Span
+AnyText = str | StyledText
 
 
 class Heading(Struct, frozen=True):
@@ -25,18 +25,18 @@ class Heading(Struct, frozen=True):
 
 
 class Paragraph(Struct, frozen=True):
-    lines: Sequence[Cell]
+    lines: Sequence[AnyText]
 
 
 class Bullets(Struct, frozen=True):
-    items: Sequence[Cell]
+    items: Sequence[AnyText]
 
 
 class Grid(Struct, frozen=True):
     """`layout` has a letter for each column: `w` wraps, and `l` and `r` keep to one line at the left or right."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[AnyText]]
     layout: str
 
 
@@ -44,10 +44,10 @@ class Diff(Struct, frozen=True):
     text: str
 
     @property
-    def lines(self) -> list[Span]:
+    def lines(self) -> list[StyledText]:
         tones: dict[str, Tone] = {"+": "good", "-": "bad", "@": "faint"}
         return [
-            as_span(Span(line, "faint" if line[:4] in ("--- ", "+++ ") else tones.get(line[:1], "plain")))
+            as_styled(StyledText(line, "faint" if line[:4] in ("--- ", "+++ ") else tones.get(line[:1], "plain")))
             for line in self.text.split("\n")
         ]
 
@@ -73,9 +73,9 @@ def tidied(document: Document) -> Document:
     return blocks
 
 
-def as_span(cell: Cell) -> Span:
-    span = Span(cell) if isinstance(cell, str) else cell
-    return Span(printable(span.text), span.tone)
+def as_styled(text: AnyText) -> StyledText:
+    styled = StyledText(text) if isinstance(text, str) else text
+    return StyledText(printable(styled.text), styled.tone)
 
 
 def printable(text: str) -> str:

@@ -8,7 +8,17 @@ from rag_quality.gate.results import Checked
 from rag_quality.messages import Words
 from rag_quality.render.cases import case_lines
 from rag_quality.render.comparison import comparison_summary
-from rag_quality.render.document import Cell, Command, Document, Grid, Heading, Paragraph, Span, Tone, printable
+from rag_quality.render.document import (
+    AnyText,
+    Command,
+    Document,
+    Grid,
+    Heading,
+    Paragraph,
+    StyledText,
+    Tone,
+    printable,
+)
 from rag_quality.render.report import header_lines
 from rag_quality.results.checks import Check, Gate
 
@@ -20,8 +30,8 @@ def gate_document(result: Checked, say: Words) -> Document:
     gate, report = result.gate, result.report
     trouble = sum(check.status not in ("pass", "skipped") for check in gate.checks)
     shown = gate.checks[: trouble + MOST_UNREMARKABLE]
-    rows: list[list[Cell]] = [
-        [Span(say(f"status.{check.status}"), TONES[check.status]), check_line(check, say)] for check in shown
+    rows: list[list[AnyText]] = [
+        [StyledText(say(f"status.{check.status}"), TONES[check.status]), check_line(check, say)] for check in shown
     ]
     if hidden := len(gate.checks) - len(shown):
         rows.append(["", say("report.more", count=hidden)])

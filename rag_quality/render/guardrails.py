@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec.structs import asdict
 
 from rag_quality.messages import Note, Words
-from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span, Tone
+from rag_quality.render.document import AnyText, Bullets, Document, Grid, Heading, Paragraph, StyledText, Tone
 from rag_quality.render.report import header_lines, metrics_grid
 from rag_quality.results import numbers
 from rag_quality.results.display import GuardrailSection
@@ -50,7 +50,7 @@ def guardrail_sections(report: Report, *, only_seen: bool = False) -> dict[str, 
 
 
 def layers_grid(report: Report, health: Guardrails, say: Words) -> Grid:
-    rows: list[list[Cell]] = []
+    rows: list[list[AnyText]] = []
     for layer in health.layers:
         fired, alone, time = (report.metrics[f"{figure}.{layer.name}"] for figure in ("fired", "alone", "time"))
         rate, taken = (
@@ -65,7 +65,7 @@ def layers_grid(report: Report, health: Guardrails, say: Words) -> Grid:
                 rate,
                 numbers.count(alone.count),
                 taken,
-                Span(say(f"state.{layer.state}"), TONES[layer.state]),
+                StyledText(say(f"state.{layer.state}"), TONES[layer.state]),
             ]
         )
     return Grid(

@@ -4,7 +4,18 @@ import json
 from collections.abc import Sized
 from typing import Any
 
-from rag_quality.render.document import Block, Bullets, Cell, Diff, Document, Grid, Heading, Paragraph, Span, shortened
+from rag_quality.render.document import (
+    AnyText,
+    Block,
+    Bullets,
+    Diff,
+    Document,
+    Grid,
+    Heading,
+    Paragraph,
+    StyledText,
+    shortened,
+)
 from rag_quality.results import numbers
 from rag_quality.results.base import Table
 from rag_quality.results.changes import ChangeList
@@ -21,10 +32,15 @@ def turns_document(found: TurnList) -> Document:
     for turn in found.turns:
         value = [] if isinstance(turn.value, bool) else [_plain(turn.value)]
         facts = [numbers.moment(turn.started_at), turn.route or "", turn.status, *value]
-        lines: list[Cell] = [Span(turn.id, "strong"), Span("  " + " · ".join(filter(None, facts)), "faint")]
+        lines: list[AnyText] = [
+            StyledText(turn.id, "strong"),
+            StyledText("  " + " · ".join(filter(None, facts)), "faint"),
+        ]
         document.append(Paragraph(lines + ([f"  {shortened(turn.question, 150)}"] if turn.question else [])))
     if found.matches > len(found.turns):
-        document.append(Paragraph([Span(f"These are the first {len(found.turns):,}; --limit 0 lists all.", "faint")]))
+        document.append(
+            Paragraph([StyledText(f"These are the first {len(found.turns):,}; --limit 0 lists all.", "faint")])
+        )
     return document
 
 
@@ -33,8 +49,8 @@ def timeline_document(timeline: Timeline) -> Document:
     masked = [f"{kind} in {field}" for field, kinds in turn["masked"].items() for kind in kinds or ()]
     others = {name: value for name, value in turn["attributes"].items() if value is not None}
     fields = turn | {"masked": ", ".join(masked), "id": None, "attributes": others or None}
-    shown: list[list[Cell]] = [
-        [Span("" if place else name, "faint"), line]
+    shown: list[list[AnyText]] = [
+        [StyledText("" if place else name, "faint"), line]
         for name, value in fields.items()
         for place, line in enumerate(_plain(value).splitlines())
     ]
@@ -47,8 +63,9 @@ def timeline_document(timeline: Timeline) -> Document:
         for event in timeline.events
     ]
     fired = [name if value is True else f"{name}={value}" for name, value in timeline.signals.items() if value]
-    kept: list[Cell] = [
-        f"{name}: kept" if is_kept else Span(f"{name}: broken", "bad") for name, is_kept in timeline.contracts.items()
+    kept: list[AnyText] = [
+        f"{name}: kept" if is_kept else StyledText(f"{name}: broken", "bad")
+        for name, is_kept in timeline.contracts.items()
     ]
     return [
         Heading(f"Turn {turn['id']}", 1),
@@ -80,8 +97,12 @@ def changes_document(found: ChangeList, with_diffs: bool) -> Document:
 
 
 def rules_document(usage: RuleUsage) -> Document:
-    signals: list[list[Cell]] = [
-        [found.name + " *" * found.is_users, f"{found.matches:,}", Span(shortened(found.sql, 130), "faint")]
+    signals: list[list[AnyText]] = [
+        [
+            f"{found.name} *" if found.is_users else found.name,
+            f"{found.matches:,}",
+            StyledText(shortened(found.sql, 130), "faint"),
+        ]
         for found in usage.signals
     ]
     contracts = [[found.name, f"{found.broken:,}", f"{found.of:,}"] for found in usage.contracts]
@@ -98,13 +119,13 @@ def rules_document(usage: RuleUsage) -> Document:
 def table_document(table: Table) -> Document:
     rows = [[_plain(value) for value in row] for row in table.rows[:MOST_ROWS]]
     more = f"These are the first {MOST_ROWS:,} of {len(table.rows):,} rows; --format csv or json gives all."
-    ending: Document = [Paragraph([Span(more, "warning")])] if len(table.rows) > MOST_ROWS else []
+    ending: Document = [Paragraph([StyledText(more, "warning")])] if len(table.rows) > MOST_ROWS else []
     if not rows:
         return [Paragraph(["No rows."])]
     if len(table.columns) <= WIDEST_GRID:
         return [Grid(table.columns, rows, "w" * len(table.columns)), *ending]
     records = [
-        Grid(["", ""], [[Span(name, "faint"), cell] for name, cell in zip(table.columns, row, strict=True)], "ww")
+        Grid(["", ""], [[StyledText(name, "faint"), cell] for name, cell in zip(table.columns, row, strict=True)], "ww")
         for row in rows
     ]
     return [*records, *ending]
@@ -121,7 +142,7 @@ def ingest_document(outcome: Ingested) -> Document:
 
 
 def _turns(count: int) -> str:
-    return f"{count:,} turn{'s' * (count != 1)}"
+    return numbers.count_with_noun(count, "turn")
 
 
 def _section(title: str, block: Block, content: Sized) -> Document:

@@ -3,15 +3,15 @@
 import re
 
 from rag_quality.render.document import (
+    AnyText,
     Block,
     Bullets,
-    Cell,
     Command,
     Diff,
     Document,
     Heading,
     Paragraph,
-    as_span,
+    as_styled,
     printable,
 )
 
@@ -25,17 +25,17 @@ def to_markdown(document: Document) -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, Heading):
-        return f"{'#' * block.level} {_cell(block.text)}"
+        return f"{'#' * block.level} {_inline(block.text)}"
     if isinstance(block, Paragraph):
-        return "  \n".join(map(_cell, block.lines))
+        return "  \n".join(map(_inline, block.lines))
     if isinstance(block, Diff):
         return _fenced("diff", [line.text for line in block.lines])
     if isinstance(block, Command):
         return _fenced("sh", [printable(block.text)])
     if isinstance(block, Bullets):
-        return "\n".join(f"- {_cell(item)}" for item in block.items)
+        return "\n".join(f"- {_inline(item)}" for item in block.items)
     rule = ["---:" if kind == "r" else "---" for kind in block.layout]
-    rows = [list(map(_cell, block.header)), rule, *(list(map(_cell, row)) for row in block.rows if row)]
+    rows = [list(map(_inline, block.header)), rule, *(list(map(_inline, row)) for row in block.rows if row)]
     return "\n".join("| " + " | ".join(row + [""] * (len(rule) - len(row))) + " |" for row in rows)
 
 
@@ -44,8 +44,8 @@ def _fenced(language: str, lines: list[str]) -> str:
     return "\n".join([fence + language, *lines, fence])
 
 
-def _cell(cell: Cell) -> str:
-    span = as_span(cell)
-    text = ACTIVE.sub(lambda found: {"<": "&lt;", ">": "&gt;"}.get(found[0], "\\" + found[0]), span.text.strip())
+def _inline(content: AnyText) -> str:
+    styled = as_styled(content)
+    text = ACTIVE.sub(lambda found: {"<": "&lt;", ">": "&gt;"}.get(found[0], "\\" + found[0]), styled.text.strip())
     text = text.replace("@", "@\u2060")  # or it would notify someone
-    return f"**{text}**" if text and span.tone in ("strong", "bad") else text
+    return f"**{text}**" if text and styled.tone in ("strong", "bad") else text

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from rag_quality.messages import Words
 from rag_quality.render import charts
 from rag_quality.render import comparison as layout
-from rag_quality.render.document import Diff, Grid, Span
+from rag_quality.render.document import Diff, Grid, StyledText
 from rag_quality.render.guardrails import guardrail_sections
 from rag_quality.render.report import MOST_SHARES, breakdown, busiest_routes, by_section, commonest_values
 from rag_quality.results import numbers
@@ -143,10 +143,10 @@ class Page:
                 remarks.append(f"{sentence} {say('finding.examples', ids=', '.join(finding.examples[:2]))}")
         return remarks + [say.note(note) for note in comparison.notes]
 
-    def diff_lines(self, diff: str) -> list[Span]:
+    def diff_lines(self, diff: str) -> list[StyledText]:
         lines = [line for line in Diff(diff).lines if not line.text.startswith("+++ ") or line.tone != "faint"]
         hidden = (
-            [Span(self._say("report.more", count=len(lines) - MOST_DIFF_LINES), "faint")]
+            [StyledText(self._say("report.more", count=len(lines) - MOST_DIFF_LINES), "faint")]
             if lines[MOST_DIFF_LINES:]
             else []
         )
@@ -161,8 +161,8 @@ class Page:
             if definition.better and scale and contrast.low is not None and contrast.high is not None:
                 ends = (contrast.low, contrast.delta or 0, contrast.high)
                 found[name] = sorted(harm(end, definition.better) / scale for end in ends)
-        reach = max((abs(end) for ends in found.values() for end in ends), default=0) or 1
-        return {name: tuple(round(50 + 48 * end / reach, 1) for end in ends) for name, ends in found.items()}
+        farthest = max((abs(end) for ends in found.values() for end in ends), default=0) or 1
+        return {name: tuple(round(50 + 48 * end / farthest, 1) for end in ends) for name, ends in found.items()}
 
     def sparkline(self, metric: str) -> str:
         """An SVG path in a box of 100 by 24."""

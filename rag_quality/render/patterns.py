@@ -1,6 +1,6 @@
 """Lays out recurring questions, for reading and for the webhook."""
 
-from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span, shortened
+from rag_quality.render.document import AnyText, Bullets, Document, Grid, Heading, Paragraph, StyledText, shortened
 from rag_quality.results import numbers
 from rag_quality.results.patterns import Adoption, CommandUse, Pattern, Patterns
 
@@ -12,14 +12,16 @@ def patterns_document(found: Patterns) -> Document:
     dismissed = sum(pattern.status == "dismissed" for pattern in found.patterns)
     period = f"{numbers.moment(found.period.since)} to {numbers.moment(found.period.until)} {found.period.timezone}"
     counts = f"Questions: {found.questions:,} · patterns: {len(found.patterns):,} · grouped by {found.method}"
-    document: Document = [Heading("Recurring questions", 1), Paragraph([Span(period, "faint"), counts])]
+    document: Document = [Heading("Recurring questions", 1), Paragraph([StyledText(period, "faint"), counts])]
     for pattern in undecided[:SHOWN_PATTERNS]:
         document += _pattern(pattern)
     if adopted := found.adopted:
         document += [Heading("Adopted"), Bullets([_adoption(adoption) for adoption in adopted])]
     if lacking := [use for use in found.commands if use.followed >= 2 and 2 * use.followed >= use.uses]:
         document += [Heading("Commands that may be missing a step"), Bullets([_command(use) for use in lacking])]
-    notes: list[Cell] = [*found.notes, *[f"Dismissed, and not shown: {dismissed:,}."] * bool(dismissed)]
+    notes: list[AnyText] = list(found.notes)
+    if dismissed:
+        notes.append(f"Dismissed, and not shown: {dismissed:,}.")
     if more := len(undecided[SHOWN_PATTERNS:]):
         notes.append(f"Further patterns: {more:,}. --format json or csv lists all.")
     if undecided:
@@ -41,14 +43,14 @@ def _pattern(pattern: Pattern) -> Document:
         ("turns", ", ".join(pattern.turn_ids[-SHOWN_IDS:]) + ", …"),
         ("prompt", pattern.prompt),
     ]
-    rows: list[list[Cell]] = [[Span(name, "faint"), text] for name, text in lines]
+    rows: list[list[AnyText]] = [[StyledText(name, "faint"), text] for name, text in lines]
     return [Heading(f"{pattern.id}  {shortened(pattern.label, 140)}"), Grid(["", ""], rows, "lw")]
 
 
 def _figures(pattern: Pattern) -> str:
     rates = {"handed off": pattern.hitl_rate, "failed": pattern.failure_rate}
     return ", ".join(
-        [f"{pattern.count:,}× in {pattern.conversations:,} conversation{'s' * (pattern.conversations != 1)}"]
+        [f"{pattern.count:,}× in {numbers.count_with_noun(pattern.conversations, 'conversation')}"]
         + [f"{numbers.percent(rate)} {name}" for name, rate in rates.items() if rate is not None]
     )
 

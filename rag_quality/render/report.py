@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from rag_quality.messages import Words
 from rag_quality.render.comparison import comparison_summary
-from rag_quality.render.document import Bullets, Cell, Document, Grid, Heading, Paragraph, Span
+from rag_quality.render.document import AnyText, Bullets, Document, Grid, Heading, Paragraph, StyledText
 from rag_quality.results import numbers
 from rag_quality.results.display import Section
 from rag_quality.results.metric_names import family
@@ -28,7 +28,7 @@ def report_document(report: Report, say: Words) -> Document:
         busiest = busiest_routes(report)
         document += [Heading(say("report.by", dimension=say("column.route"))), breakdown(report, busiest, say)]
         if hidden := len(report.routes) - len(busiest):
-            document.append(Paragraph([Span(say("report.more_routes", count=hidden), "faint")]))
+            document.append(Paragraph([StyledText(say("report.more_routes", count=hidden), "faint")]))
     if report.by:
         document += [Heading(say("report.by", dimension=report.by)), breakdown(report, report.groups, say)]
     for comparison in report.comparisons:
@@ -38,11 +38,11 @@ def report_document(report: Report, say: Words) -> Document:
     return document
 
 
-def header_lines(report: Report, say: Words) -> Iterator[Cell]:
+def header_lines(report: Report, say: Words) -> Iterator[AnyText]:
     period, turns = report.period, report.turns
-    span = say("report.period", since=numbers.moment(period.since), until=numbers.moment(period.until))
+    dates = say("report.period", since=numbers.moment(period.since), until=numbers.moment(period.until))
     route = [say("report.route", route=report.route)] if report.route else []
-    yield " · ".join([f"{span} ({period.timezone})", *route, say("report.pack", pack=report.pack)])
+    yield " · ".join([f"{dates} ({period.timezone})", *route, say("report.pack", pack=report.pack)])
     yield " · ".join(
         [
             say("report.finished", count=turns.finished),
@@ -52,11 +52,11 @@ def header_lines(report: Report, say: Words) -> Iterator[Cell]:
         ]
     )
     if report.rows.read != report.rows.turns + report.rows.rejected:
-        yield Span(rows_line(report, say), "faint")
+        yield StyledText(rows_line(report, say), "faint")
     if report.newest_turn:
         age = report.as_of - report.newest_turn
         key = "report.newest" if age >= timedelta(minutes=-1) else "report.newest_ahead"
-        yield Span(say(key, at=numbers.moment(report.newest_turn), age=numbers.duration(age)), "faint")
+        yield StyledText(say(key, at=numbers.moment(report.newest_turn), age=numbers.duration(age)), "faint")
 
 
 def rows_line(report: Report, say: Words) -> str:
@@ -83,27 +83,27 @@ def commonest_values(metrics: list[str]) -> list[str]:
 
 
 def metrics_grid(report: Report, say: Words, sections: dict[str, list[str]]) -> Grid:
-    rows: list[list[Cell]] = []
+    rows: list[list[AnyText]] = []
     for section, metrics in sections.items():
-        rows.append([Span(say(f"section.{section}"), "strong")])
+        rows.append([StyledText(say(f"section.{section}"), "strong")])
         for _, members in groupby(metrics, family):
             shown = commonest_values(values := list(members))
             rows += [_metric_row(report, metric) for metric in shown]
             if hidden := len(values) - len(shown):
-                rows.append([Span(" " + say("report.more", count=hidden), "faint")])
+                rows.append([StyledText(" " + say("report.more", count=hidden), "faint")])
     points = len(report.trend.points)
     trend = say(f"duration.{report.trend.unit}s", count=points) if points > 1 else ""
     return Grid(["", *(say(f"column.{name}") for name in ("count", "of", "value", "interval")), trend], rows, "wrrrrl")
 
 
-def _metric_row(report: Report, metric: str) -> list[Cell]:
+def _metric_row(report: Report, metric: str) -> list[AnyText]:
     estimate, definition = report.metrics[metric], report.definition(metric)
     return [
         f" {metric}" + (f" ×{estimate.total:,}" if estimate.total else ""),
         numbers.count(estimate.count),
         numbers.count(estimate.of),
         numbers.figure(estimate.value, definition),
-        Span(numbers.interval(estimate, definition), "faint"),
+        StyledText(numbers.interval(estimate, definition), "faint"),
         numbers.sparkline([estimates.get(metric) for estimates in report.trend.points.values()]),
     ]
 
@@ -146,11 +146,11 @@ def _turns(report: Report, estimates: Estimates) -> int:
     return 0
 
 
-def note_lines(report: Report, say: Words) -> Iterator[Cell]:
+def note_lines(report: Report, say: Words) -> Iterator[AnyText]:
     yield from map(say.note, report.notes)
     for reject in report.rejects[:MOST_REJECTS]:
-        yield Span(say("report.reject", reject=reject), "warning")
+        yield StyledText(say("report.reject", reject=reject), "warning")
     if report.comparisons:
-        yield Span(say("compare.legend"), "faint")
+        yield StyledText(say("compare.legend"), "faint")
     if any(estimate.total for estimate in report.metrics.values()):
-        yield Span(say("report.totals"), "faint")
+        yield StyledText(say("report.totals"), "faint")

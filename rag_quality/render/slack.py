@@ -20,7 +20,9 @@ def findings_message(report: Report | None, gate: Gate | None, say: Words) -> di
         lines.append(
             f"• {say(f'mood.{line.mood}')}: {say.note(line.text)} {say.note(line.context) if line.context else ''}"
         )
-    return message(lines + [say("report.more", count=len(found) - MOST_LINES)] * bool(found[MOST_LINES:]))
+    if len(found) > MOST_LINES:
+        lines.append(say("report.more", count=len(found) - MOST_LINES))
+    return message(lines)
 
 
 def message(lines: list[str]) -> dict[str, object]:

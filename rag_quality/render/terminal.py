@@ -7,17 +7,17 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from rag_quality.render.document import (
+    AnyText,
     Block,
     Bullets,
-    Cell,
     Command,
     Diff,
     Document,
     Grid,
     Heading,
     Paragraph,
-    Span,
-    as_span,
+    StyledText,
+    as_styled,
 )
 
 WIDTH = 80
@@ -41,7 +41,7 @@ def to_terminal(document: Document, *, colour: bool = False, width: int = WIDTH)
 
 def _renderable(block: Block) -> RenderableType:
     if isinstance(block, Heading):
-        return _text(Span(block.text, "strong"))
+        return _text(StyledText(block.text, "strong"))
     if isinstance(block, Command):
         return _text(f"  {block.text}")
     if isinstance(block, Paragraph | Diff):
@@ -61,6 +61,6 @@ def _renderable(block: Block) -> RenderableType:
     return table
 
 
-def _text(cell: Cell) -> Text:
-    span = as_span(cell)
-    return Text(span.text, style=STYLES[span.tone])
+def _text(content: AnyText) -> Text:
+    styled = as_styled(content)
+    return Text(styled.text, style=STYLES[styled.tone])

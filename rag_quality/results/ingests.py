@@ -31,7 +31,8 @@ class Pruned(Result, frozen=True):
 
     def __str__(self) -> str:
         erased, deleted = ("Would erase", "delete") if self.dry_run else ("Erased", "deleted")
-        return f"{erased} the text of {self.texts:,} turn{'s' * (self.texts != 1)}, and {deleted} {self.turns:,} whole."
+        turns = "turn" if self.texts == 1 else "turns"
+        return f"{erased} the text of {self.texts:,} {turns}, and {deleted} {self.turns:,} whole."
 
 
 class Ingested(Result, frozen=True):

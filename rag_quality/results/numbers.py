@@ -69,6 +69,11 @@ def count(number: int | None) -> str:
     return "" if number is None else f"{number:,}"
 
 
+def count_with_noun(number: int, noun: str) -> str:
+    """In English only."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def moment(time: datetime | None) -> str:
     return f"{time:%Y-%m-%d %H:%M}".removesuffix(" 00:00") if time else "…"
 

@@ -269,13 +269,13 @@ class Report(Result, frozen=True):
 
     def table(self) -> Tabular:
         """A row for each metric: overall, and then in each group of `by`."""
-        figures, label = ("count", "of", "value", "low", "high", "total"), [self.by] if self.by else []
-        rows = [
-            (metric, *[group] * len(label), *(getattr(estimate, name) for name in figures))
-            for group, estimates in ((None, self.metrics), *self.groups.items())
-            for metric, estimate in estimates.items()
-        ]
-        return ("metric", *["group"] * len(label), *figures), rows
+        figures = ("count", "of", "value", "low", "high", "total")
+        rows = []
+        for group, estimates in ((None, self.metrics), *self.groups.items()):
+            for metric, estimate in estimates.items():
+                names = (metric, group) if self.by else (metric,)
+                rows.append((*names, *(getattr(estimate, name) for name in figures)))
+        return ("metric", "group", *figures) if self.by else ("metric", *figures), rows
 
 
 class Compared(Report, frozen=True):

@@ -143,7 +143,7 @@ def _add_layers(rules: RulesConfig, permissions: PermissionsConfig, is_logged: b
             "permissions": (
                 "tool_calls > 0 or denials > 0",
                 "denials > 0",
-                "denials > 0" + " or tool_calls > 0" * is_set,
+                "denials > 0 or tool_calls > 0" if is_set else "denials > 0",
                 "denial_ms",
             ),
             **({"judge": ("judged", "not judge_pass", "judged", "judge_ms")} if "judge_pass" in signals else {}),

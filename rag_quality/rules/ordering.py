@@ -62,10 +62,11 @@ def _inherit(rule: Rule, used: list[Rule]) -> Rule:
 
 def _own_evidence(rule: Rule, used: list[Rule]) -> frozenset[str]:
     if "events" in rule.names:
-        is_shown_by_interrupts = rule.strings & {"hitl", "hitl_resume"}  # as LangGraph's spans are read
-        return frozenset(
-            ["events"] if rule.is_users else ["known_events", *["interrupts"] * bool(is_shown_by_interrupts)]
-        )
+        if rule.is_users:
+            return frozenset({"events"})
+        if rule.strings & {"hitl", "hitl_resume"}:  # LangGraph's interrupts are read as these events
+            return frozenset({"known_events", "interrupts"})
+        return frozenset({"known_events"})
     if "answer" in rule.names:
         return frozenset({"answer"})
     if rule.is_users and not used:

@@ -40,7 +40,7 @@ class Rows(Struct, frozen=True):
     modified: dict[str, datetime] = {}  # by part, for files
 
 
-class Reach(Struct, frozen=True):
+class WantedPeriod(Struct, frozen=True):
     """The turns that a one-off needs. A source may give more."""
 
     since: datetime | None

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from rag_quality.config.locations import is_url
 from rag_quality.config.model import Settings, SourceConfig, as_list
 from rag_quality.errors import ConfigError
-from rag_quality.sources.base import Reach, Source
+from rag_quality.sources.base import Source, WantedPeriod
 from rag_quality.sources.files import FileSource, is_sqlite_file
 
 
@@ -34,7 +34,7 @@ def configured_locations(settings: Settings) -> list[str]:
     ]
 
 
-def open_sources(locations: Sequence[str], config: SourceConfig, reach: Reach | None = None) -> list[Source]:
+def open_sources(locations: Sequence[str], config: SourceConfig, period: WantedPeriod | None = None) -> list[Source]:
     """One source for each database, and one for all the files, so that many small ones are read together."""
     named = list(map(_sqlite_as_url, locations))
     paths = [location for location in named if not is_url(location)]
@@ -44,7 +44,7 @@ def open_sources(locations: Sequence[str], config: SourceConfig, reach: Reach | 
         from rag_quality.sources.databases.source import DatabaseSource
 
         database = Database(url)
-        sources.append(DatabaseSource(database, config, reach))
+        sources.append(DatabaseSource(database, config, period))
         if config.events.table:
             sources.append(DatabaseSource(database, replace(config, table=config.events.table, columns={}), None))
     return sources

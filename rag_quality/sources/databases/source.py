@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from rag_quality.config.model import SourceConfig
 from rag_quality.config.units import EARLIEST, LATEST
-from rag_quality.sources.base import Reach, Rows
+from rag_quality.sources.base import Rows, WantedPeriod
 from rag_quality.sources.databases.database import Database
 from rag_quality.sources.databases.dialect import Dialect
 from rag_quality.sources.fields import candidates, is_read
@@ -26,8 +26,8 @@ ZONE_SLACK = timedelta(days=1)  # covers any zone that a time without an offset 
 
 
 class DatabaseSource:
-    def __init__(self, database: Database, config: SourceConfig, reach: Reach | None) -> None:
-        self._database, self._config, self._reach = database, config, reach
+    def __init__(self, database: Database, config: SourceConfig, period: WantedPeriod | None) -> None:
+        self._database, self._config, self._period = database, config, period
         self.name = database.name  # `parts` adds the table, which may have to be looked for
         self._hours: list[str] = []
 
@@ -36,7 +36,7 @@ class DatabaseSource:
         self.name, clock = f"{self._database.name} ({table})", self._clock
         version = [column for field in ("id", "updated_at", "status") if (column := self._column(field))]
         checksum = dialect.checksum(version if self._column("updated_at") else self._columns)
-        if self._reach or not clock or not checksum:
+        if self._period or not clock or not checksum:
             return {f"{self.name} {WHOLE_TABLE}": None}
         sql = f"select {dialect.hour(clock)}, count(*), {checksum} from {dialect.table} group by 1"
         shape = ",".join(self._columns)
@@ -47,7 +47,7 @@ class DatabaseSource:
     def read(self, parts: dict[str, str | None]) -> Iterator[Rows]:
         hours = [part.removeprefix(f"{self.name} ") for part in parts]
         if hours == [WHOLE_TABLE]:
-            hour, condition = f"'{WHOLE_TABLE}'", self._within_reach()
+            hour, condition = f"'{WHOLE_TABLE}'", self._period_condition()
         else:
             hour = self._dialect.hour(self._clock or "")
             condition = f"{hour} in ({literals(hours)})" if len(hours) < len(self._hours) else "1 = 1"
@@ -94,27 +94,27 @@ class DatabaseSource:
             columns = dict(zip(self._columns, batch.columns[1:], strict=True))
             yield labelled(parts, pyarrow.nulls(len(batch)), columns, {})
 
-    def _within_reach(self) -> str:
+    def _period_condition(self) -> str:
         """The period's rows, and those that its figures depend on: the newest turn, and each conversation's next."""
-        dialect, reach, started_at = self._dialect, self._reach, self._column("started_at")
+        dialect, period, started_at = self._dialect, self._period, self._column("started_at")
         if (
             self._spans
-            or not reach
-            or not (reach.since or reach.until)
+            or not period
+            or not (period.since or period.until)
             or not started_at
             or not (time := dialect.time(started_at))
         ):
             return "1 = 1"
         if self._column("prompt_version") and self._has_several_versions():
             return "1 = 1"  # they are compared over all the time that they share, however far outside the period
-        since = dialect.moment(reach.since - ZONE_SLACK if reach.since else EARLIEST)
-        until = dialect.moment(reach.until + ZONE_SLACK if reach.until else LATEST)
+        since = dialect.moment(period.since - ZONE_SLACK if period.since else EARLIEST)
+        until = dialect.moment(period.until + ZONE_SLACK if period.until else LATEST)
         earliest, latest, table = dialect.moment(EARLIEST), dialect.moment(LATEST), dialect.table
-        known_until = dialect.moment(reach.as_of or LATEST)
+        known_until = dialect.moment(period.as_of or LATEST)
         inside = f"{time} >= {since} and {time} < {until}"
         newest = f"select max({time}) from {table} where {time} >= {earliest} and {time} < {known_until}"
         wanted = [inside, f"{time} = ({newest})", f"{time} is null or {time} < {earliest} or {time} >= {latest}"]
-        if reach.until and (session := self._column("session_id")):
+        if period.until and (session := self._column("session_id")):
             session = dialect.quote(session)
             wanted.append(f"{time} >= {until} and {session} in (select {session} from {table} where {inside})")
         return " or ".join(f"({condition})" for condition in wanted)
