@@ -130,7 +130,7 @@ def _adoption(history: History, decision: DecisionConfig, turns: list[Asked], bo
     is_counted = bool(decision.command) and "command" in history.rules.signals
     if is_counted:
         uses = history.traffic.between(at, bounds[1]).where(f"command = {literal(decision.command)}")
-        saved = history.store.value(f"select count(*) from ({uses.facts})")
+        saved = uses.count
     else:
         # Only the time that the turns cover: silence in the log is no saving.
         saved = max(round(decision.per_week * ((min(bounds[1], history.end) - max(at, bounds[0])) / WEEK)) - repeats, 0)
