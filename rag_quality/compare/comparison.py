@@ -24,7 +24,7 @@ Bounds = tuple[datetime, datetime]
 
 
 def compare(design: LiveDesign, budget_part: float = 1, *, in_brief: bool = False) -> Comparison:
-    """In brief, it leaves out the metrics that have no direction. They have a budget of their own, so no other moves."""
+    """In brief, it leaves out the metrics with no direction. They have a budget of their own, so no other moves."""
     directed = {name for name, metric in design.history.rules.metrics.items() if metric.better}
     tests, primary = TwoSampleTests(design, directed if in_brief else None), primary_metrics(design.history)
     pooled, routes = tests.all_contrasts(primary, budget_part)
