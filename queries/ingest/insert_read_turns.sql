@@ -12,7 +12,7 @@ select
             'name': event.name, 'kind': event.kind, 'detail': null::varchar, 'at': null::timestamptz,
             'attributes': case when event.name in ({{score_events}}) then event.attributes end
         }
-        for event in events if event.name in ({{known_events}})
+        for event in events if list_contains([{{known_events}}], event.name)
     ] as events,
     struct_pack("#hidden" := id_to_hide(user_id, route, events), {{readings}}) as readings
 from ({{turns}})

@@ -64,6 +64,38 @@ logged as (
             when not too_deep(events) then loose_events({{event_texts}})
         end as logged
     from counted
+),
+
+named as (
+    select
+        *,
+        case when logged is null then [] else [
+            {
+                'name': coalesce(event.name, event.title, event.type),
+                'kind': coalesce(event.kind, event.type),
+                'detail': event.detail,
+                'at': parsed_time(event.at),
+                'attributes': unquoted(coalesce(event.attributes, event.payload))
+            }
+            for event in logged
+        ] end as named_events
+    from logged
+),
+
+composed_events as (
+    select * replace (
+        case when not may_be_decomposed then named_events else [
+            struct_update(
+                event,
+                name := composed(event.name, true),
+                kind := composed(event.kind, true),
+                detail := composed(event.detail, true),
+                attributes := composed_json(event.attributes, true)
+            )
+            for event in named_events
+        ] end as named_events
+    )
+    from named
 )
 
 select
@@ -108,15 +140,7 @@ select
     try_cast(tokens_out as bigint) as output_tokens,
     cost as cost_usd,
     composed_json(attributes, may_be_decomposed) as attributes,
-    case when logged is null then [] else list_transform(list_transform(logged, lambda event: {
-        'name': composed(coalesce(event.name, event.title, event.type), may_be_decomposed),
-        'kind': composed(coalesce(event.kind, event.type), may_be_decomposed),
-        'detail': composed(event.detail, may_be_decomposed),
-        'at': parsed_time(event.at),
-        'attributes': unquoted(coalesce(event.attributes, event.payload))
-    }), lambda event: struct_update(
-        event, attributes := case when {{is_private}} then null else composed_json(event.attributes, may_be_decomposed) end
-    )) end as events,
+    [struct_update(event, attributes := case when not coalesce({{is_private}}, false) then event.attributes end) for event in named_events] as events,
     null::struct(question varchar[], answer varchar[]) as masked,
     {'absent': absent, 'nulls': nulls, 'unreadable': unreadable} as unknown
-from logged
+from composed_events

@@ -54,7 +54,7 @@ create or replace temp macro from_epoch(number) as
 -- The session's zone is the source's, so a time without an offset is read in that.
 create or replace temp macro parsed_time(text) as
     coalesce(
-        try_cast(text as timestamptz),
+        case when contains(text, '-') then try_cast(text as timestamptz) end,  -- a cast that fails is slow
         from_epoch(try_cast(text as decimal(28, 6))),
         try_cast(regexp_replace(trim(text), ' ([+-]\d\d:?(\d\d)?)$', '\1') as timestamptz)
     );
@@ -116,7 +116,7 @@ create or replace temp macro shape_of(document) as coalesce(try(json_structure(d
 
 -- On short lists this is several times as quick as list_has_all, which builds a hash table for each row.
 create or replace temp macro has_only_usual_keys(keys) as
-    len([1 for key in keys if key not in ('id', 'at', 'name', 'title', 'kind', 'type', 'detail', 'attributes', 'payload')]) = 0;
+    len([1 for key in keys if not list_contains(['id', 'at', 'name', 'title', 'kind', 'type', 'detail', 'attributes', 'payload'], key)]) = 0;
 
 -- Whether these events, read by their usual keys, can have lost nothing that a rule would need.
 create or replace temp macro are_whole(events) as

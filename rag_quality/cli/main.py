@@ -1,5 +1,6 @@
 """The entry point, and the one place where an error becomes an exit code."""
 
+import ctypes
 import io
 import os
 import signal
@@ -15,6 +16,7 @@ from rag_quality.errors import RagQualityError
 from rag_quality.sources.databases.waiting import stop_waiting_at_any_signal
 
 COULD_NOT = 2
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # as in malloc.h
 _signals: list[int] = []
 
 app = typer.Typer(
@@ -74,7 +76,15 @@ def _explain(error: Exception) -> str:
     return "".join(traceback.format_exception(error)) + "This is a bug in rag-quality."
 
 
+def _keep_freed_memory() -> None:
+    """glibc would hand each batch's buffers back to the kernel and fetch them again, at a tenth of an ingest's time."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_TRIM_THRESHOLD, 64 * 2**20)
+        mallopt(M_MMAP_THRESHOLD, 16 * 2**20)
+
+
 def main() -> None:
+    _keep_freed_memory()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the cores that DuckDB needs

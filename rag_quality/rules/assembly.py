@@ -67,7 +67,7 @@ def assemble(parser: Parser, pack_name: str, settings: Settings, contents: Conte
         **({SCORES_SIGNAL: SCORES} if contents.scores else {}),
         **config.signals,
     }
-    is_known = f"event.name in ({literals(pack.events) or 'null'})"
+    is_known = f"list_contains([{literals(pack.events)}]::varchar[], event.name)"
     evidence = {
         # Scores and interrupts that were read from spans say nothing of what else the application logs.
         "known_events": f"len([1 for event in events if {is_known} and event.kind is distinct from 'imported']) > 0",

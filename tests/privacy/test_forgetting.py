@@ -270,3 +270,15 @@ def test_an_erased_users_later_turn_may_finish_and_keeps_no_label_of_its_own(cli
         write([*rows, plain(id="later", user_id="kim", question=OLD, status=status)])
         found = report()
     assert counts(found, "failed") == (1, 4) and not on_disk(OLD)
+
+
+def test_a_trace_id_that_is_used_again_after_an_erasure_makes_a_new_turn(cli, report):
+    configure(SOURCE)
+    first = trace(0)
+    later = [span | {key: span[key] + 5 * 86_400 for key in ("start", "end")} for span in trace(1)]
+    write(map(langfuse, first))
+    report()
+    cli("prune", "--before", "2026-11-03")
+    write(map(langfuse, first + [span | {"trace": first[0]["trace"]} for span in later]))
+    assert report()["turns"]["finished"] == 2
+    assert cli("sql", "select count(answer) from turns", "--format", "json").json["rows"] == [[1]]

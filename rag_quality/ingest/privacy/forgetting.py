@@ -148,13 +148,12 @@ def drop_forgotten(store: Store, first_seq: int, has_other_start: str) -> int:
     is_due = f"seq >= {first_seq} and (started_at < {literal(past.latest)} or {past.of_users})"
     if any(store.value(f"select count(*) from {table} where {is_due}") for table in ("turns", "spans")):
         store.mark_for_rewrite()  # even a row that is rejected has been written
-    erased = "select id from turns where seq in (select seq from kept)"
     is_erased = query("ingest/is_erased", has_other_start=has_other_start)
     dropped: int = sum(
         store.value(f"delete from {table} where seq >= {first_seq} and ({condition})")
         for table, condition in (
             ("turns", f"{is_erased} or (problem is null and {past.whole_turns})"),
-            ("spans", f"trace_id in ({erased})"),
+            ("spans", query("privacy/is_of_erased_trace", first_seq=first_seq)),
         )
     )
     if dropped:
