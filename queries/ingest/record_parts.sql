@@ -3,7 +3,8 @@ create or replace temp table recorded as
 select
     new_parts.* exclude (first_line, is_undated),
     coalesce(counts.copies, 0) + coalesce(earlier.copies, 0) as copies,
-    coalesce(counts.skipped, 0) + coalesce(earlier.skipped, 0) as skipped
+    coalesce(counts.skipped, 0) + coalesce(earlier.skipped, 0) as skipped,
+    earlier.is_wanted_again
 from new_parts
 left join (select part, sum(copies) as copies, sum(skipped) as skipped from passed_over group by part) as counts
     on counts.part = new_parts.name

@@ -50,5 +50,6 @@ group by id, turn
 having bool_or(is_new);
 
 delete from turns where seq in (select seq from versions where place > 1);
+delete from kept where seq in (select seq from versions where place > 1);
 update turns set shares_id = true
 where shares_id is null and seq in (select seq from versions where place = 1 qualify count(*) over (partition by id) > 1);

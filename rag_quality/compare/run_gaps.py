@@ -42,6 +42,9 @@ class RunGaps(Gaps):
             return True
         if metric.better == "lower" and metric.evidence & EVENT_EVIDENCE and self._has_lost_events:
             return True
+        has_fallen = metric.better == "lower" and (contrast.after.value or 0) < (contrast.before.value or 0)
+        if has_fallen and metric.events.intersection(self.vanished_events(routes)):
+            return True
         if contrast.after.count or not contrast.before.count or metric.better != "lower":
             return False
         strings = {text for rule in self.after.scope.rules.used_by(value_column(metric.id)) for text in rule.strings}

@@ -123,7 +123,9 @@ def assemble(parser: Parser, pack_name: str, settings: Settings, contents: Conte
     read = sorted({name for metric in metrics.values() for name in metric.events} & candidates)
     events = {name: f"event.{place}" for place, name in enumerate(read)}
     for name, column in events.items():
-        rules[column] = Rule(column, f"events.has({literal(name)})", "events", depth=1, fingerprint=name)
+        rules[column] = Rule(
+            column, f"events.has({literal(name)})", "events", names=frozenset({"events"}), depth=1, fingerprint=name
+        )
     for metric in metrics.values():
         if metric.column and (since := _known_since(metric, contents)):
             sql = f"case when started_at >= {literal(since)} then {rules[metric.column].sql} end"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from junitparser import JUnitXml
 
-from tests.rows import COMMAND, LOW, configure, turn, write
+from tests.rows import COMMAND, LOW, configure, plain, turn, write
 from tests.runs import events, run
 from tests.traffic import CONTRACT, day, traffic
 
@@ -397,3 +397,15 @@ def test_so_does_one_on_live_traffic(check, cli):
     outcome = check(traffic(0, 14) + traffic(14, 40, slip=0.3))
     words = shlex.split(outcome.json["gate"]["checks"][0]["command"])[1:]
     assert "format_compliance got worse" in cli(*words, "--as-of", day(40)).out
+
+
+def test_a_renamed_event_is_no_cure_though_the_metric_counts_another_too(cli):
+    configure("""metrics.trouble = { count = "events.has('tool_error') or events.has('timeout')", better = "lower" }""")
+
+    def run(name, error):
+        events = ([error], ["timeout"], [], [])
+        return write(
+            [plain("route", *events[case % 4], question=f"Q{case}", answer=f"A{case}") for case in range(200)], name
+        )
+
+    assert cli("check", run("after.jsonl", "tool.error"), "--baseline", run("before.jsonl", "tool_error")).code == 3

@@ -295,3 +295,12 @@ def test_a_turns_user_is_hidden_in_its_events_from_another_file(cli):
     cli("ingest", write([plain(id="a", user_id="member-4711", answer="Yes")]), write([event], "events.jsonl"))
     stored = str([Project().sql_rows(f"from {table}").rows for table in ("turns", "spans")])
     assert stored.count("for ") == 2 and "member-4711" not in stored
+
+
+def test_a_log_that_has_grown_is_read_whole_when_it_is_named_again(cli, report):
+    cli("ingest", write(rows := answers()))
+    write([*rows, plain(answer="Fine")])
+    configure(INTERNAL)
+    assert counts(report(), "format_compliance") == (2, 2)
+    cli("ingest", "traces.jsonl")
+    assert counts(report(), "format_compliance") == (3, 6)

@@ -282,3 +282,13 @@ def test_a_trace_id_that_is_used_again_after_an_erasure_makes_a_new_turn(cli, re
     write(map(langfuse, first + [span | {"trace": first[0]["trace"]} for span in later]))
     assert report()["turns"]["finished"] == 2
     assert cli("sql", "select count(answer) from turns", "--format", "json").json["rows"] == [[1]]
+
+
+def test_a_turn_that_was_running_when_its_user_was_erased_may_finish(cli, report, greppable):
+    configure(SOURCE)
+    write([running := plain(id="a", user_id="kim", question=OLD, status="running"), other := plain()])
+    report()
+    cli("prune", "--user", "kim")
+    assert not on_disk(OLD)
+    write([other, running, running | {"status": "failed"}])
+    assert counts(report(), "failed") == (1, 2) and not on_disk(OLD)

@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from rag_quality.api import Project
+from rag_quality.simulator.scenarios import Plan
+from rag_quality.simulator.traces import write_traces
 from rag_quality.sources.base import BATCH_BYTES
-from tests.rows import COMMAND, assert_matches_key, configure, counts, plain, write
+from tests.rows import COMMAND, assert_matches_key, configure, counts, plain, read, write
 from tests.spans import langfuse, trace
 
 FILLER = "Words to make the source long. " * 100
@@ -125,3 +127,24 @@ def test_an_id_that_one_command_shows_is_found_by_the_next(cli):
     assert (
         "kim" not in shown and cli("traces", "--id", shown, source, "--format", "json").json["turn"]["answer"] == "Mine"
     )
+
+
+@pytest.mark.parametrize("vocabulary", ["welfare-ai", "standard"])
+def test_the_shortcut_gives_every_fact_that_the_whole_text_does(vocabulary):
+    configure(
+        """metrics.mine.count = "events.has('my_event') or contains(question, '1')"\nmetrics.mine.better = "lower" """
+    )
+    write_traces(Path("traces.jsonl"), Plan(turns=3000, guardrails=vocabulary == "standard"), vocabulary)
+    rows = read("traces.jsonl")
+    write([*rows, rows[0] | {"id": "mine", "session_id": "mine", "events": [{"name": "my_event"}]}])
+    assert Path("traces.jsonl").stat().st_size > 2 * BATCH_BYTES
+    found = []
+    for needed in ("none", "all"):
+        with Project()._workspace.reading(["traces.jsonl"], needed=needed) as (store, _):
+            found.append(
+                store.rows(
+                    "select facts from (select * exclude (seq) from facts) as facts order by started_at, conversation"
+                )
+            )
+    pairs = [(quick, whole) for (quick,), (whole,) in zip(*found, strict=True)]
+    assert {(name, quick[name]) for quick, whole in pairs for name in whole if quick[name] != whole[name]} == set()

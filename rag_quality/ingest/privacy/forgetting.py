@@ -148,7 +148,7 @@ def drop_forgotten(store: Store, first_seq: int, has_other_start: str) -> int:
     is_due = f"seq >= {first_seq} and (started_at < {literal(past.latest)} or {past.of_users})"
     if any(store.value(f"select count(*) from {table} where {is_due}") for table in ("turns", "spans")):
         store.mark_for_rewrite()  # even a row that is rejected has been written
-    is_erased = query("ingest/is_erased", has_other_start=has_other_start)
+    is_erased = query("ingest/is_erased", has_other_start=has_other_start, of_erased_users=past.of_users)
     dropped: int = sum(
         store.value(f"delete from {table} where seq >= {first_seq} and ({condition})")
         for table, condition in (
