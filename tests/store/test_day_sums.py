@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from rag_quality.measure import scope
-from rag_quality.rules import day_sums
+from rag_quality.store import day_sums
 from tests.rows import assert_matches_key, configure, counts, plain, read, write
 from tests.traffic import day
 
